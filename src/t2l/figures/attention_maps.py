@@ -1,5 +1,7 @@
 """Every head's attention weights on one sequence."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -24,13 +26,11 @@ class AttentionMaps(LiveFigure):
 
     layer = traitlets.Int(0, min=0).tag(sync=True)
     head = traitlets.Int(0, min=0).tag(sync=True)
-    tokens = traitlets.List[str]().tag(sync=True)
+    tokens: traitlets.List[str] = traitlets.List().tag(sync=True)
     # [L][Nh][S] rows of thousandths, each row ending at the diagonal
-    maps = traitlets.List[list[list[list[int]]]]().tag(sync=True, measured=True)
+    maps: traitlets.List[list[list[list[int]]]] = traitlets.List().tag(sync=True, measured=True)
 
-    def __init__(
-        self, maps: "Tensor", tokens: Sequence[str], layer: int = 0, head: int = 0
-    ) -> None:
+    def __init__(self, maps: Tensor, tokens: Sequence[str], layer: int = 0, head: int = 0) -> None:
         S = len(tokens)
         if maps.dim() != 4 or maps.shape[2:] != (S, S):
             raise Refusal(f"For {S} tokens, maps must be [L,Nh,{S},{S}], not {list(maps.shape)}.")

@@ -1,5 +1,7 @@
 """Sequences of different lengths, padded into batches, with the mask, positions and waste."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,15 +25,17 @@ class BatchPacking(LiveFigure):
     `shows` chooses what the cells hold. The FLOPs are GPT-2's, from the ledger.
     """
 
-    tokens = traitlets.List[list[str]]().tag(sync=True)  # as many of each text as can be drawn
-    lengths = traitlets.List[int]().tag(sync=True)
+    tokens: traitlets.List[list[str]] = traitlets.List().tag(
+        sync=True
+    )  # as many of each text as can be drawn
+    lengths: traitlets.List[int] = traitlets.List().tag(sync=True)
     B = traitlets.Int(1, min=1, max=MOST_TEXTS).tag(sync=True)
     limit = traitlets.Int(MOST_TOKENS, min=1, max=MOST_TOKENS).tag(sync=True)
     side = traitlets.Enum(("left", "right"), "right").tag(sync=True)
     shows = traitlets.Enum(("tokens", "mask", "positions"), "tokens").tag(sync=True)
     by_length = traitlets.Bool(False).tag(sync=True)
 
-    def __init__(self, texts: Sequence[str], tokenizer: "Tokenizer", **state: Any) -> None:
+    def __init__(self, texts: Sequence[str], tokenizer: Tokenizer, **state: Any) -> None:
         if isinstance(texts, str):
             raise Refusal("Give a list of texts, one for each row, not a single str.")
         if not 1 <= len(texts) <= MOST_TEXTS:

@@ -1,5 +1,7 @@
 """The embedding lookup, one move at a time: read an ID, find its row, copy the row."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,16 +25,16 @@ class EmbeddingLookup(LiveFigure):
     token, and starts at the last. `one_hot` shows the matmul that would give the same result.
     """
 
-    E = traitlets.List[list[float]]().tag(sync=True, measured=True)
-    ids = traitlets.List[list[int]]().tag(sync=True)
-    words = traitlets.List[str]().tag(sync=True)
+    E: traitlets.List[list[float]] = traitlets.List().tag(sync=True, measured=True)
+    ids: traitlets.List[list[int]] = traitlets.List().tag(sync=True)
+    words: traitlets.List[str] = traitlets.List().tag(sync=True)
     step = traitlets.Int(0, min=0, max=MOVES * MOST["B"] * MOST["S"] - 1).tag(sync=True)
     one_hot = traitlets.Bool(False).tag(sync=True)
 
     def __init__(
         self,
-        E: "Tensor",
-        ids: "Tensor",
+        E: Tensor,
+        ids: Tensor,
         words: Sequence[str],
         step: int | None = None,
         one_hot: bool = False,

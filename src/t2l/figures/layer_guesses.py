@@ -1,5 +1,7 @@
 """What the model would predict if it stopped early, for every layer and every position."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import traitlets
@@ -18,7 +20,7 @@ NAMED = 3  # guesses kept for each cell
 FOLLOWED = 4  # curves for each position
 
 
-def _column(probabilities: "Tensor", tokenizer: "Tokenizer") -> dict[str, Any]:
+def _column(probabilities: Tensor, tokenizer: Tokenizer) -> dict[str, Any]:
     """One position, [L+1,V]: each layer's best guesses, and the curves of tokens that ever lead."""
     best = probabilities.topk(min(NAMED, probabilities.shape[1]))
     leaders = best.indices[:, 0].tolist()
@@ -42,14 +44,12 @@ class LayerGuesses(LiveFigure):
     `ids` is the text, [S].
     """
 
-    tokens = traitlets.List[str]().tag(sync=True)
-    columns = traitlets.List[dict[str, Any]]().tag(sync=True, measured=True)
+    tokens: traitlets.List[str] = traitlets.List().tag(sync=True)
+    columns: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True, measured=True)
     position = traitlets.Int(0, min=0, max=MOST_TOKENS - 1).tag(sync=True)
     layer = traitlets.Int(0, min=0, max=MOST_LAYERS).tag(sync=True)
 
-    def __init__(
-        self, logits: "Tensor", ids: "Tensor", tokenizer: "Tokenizer", **state: Any
-    ) -> None:
+    def __init__(self, logits: Tensor, ids: Tensor, tokenizer: Tokenizer, **state: Any) -> None:
         if logits.dim() != 3 or ids.shape != logits.shape[1:2]:
             shapes = f"The logits are {list(logits.shape)} and the IDs {list(ids.shape)}"
             raise Refusal(f"{shapes}. They must be [L+1,S,V] and [S], for one sequence.")

@@ -1,5 +1,7 @@
 """What a linear layer does to the plane, and what a second layer adds."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import traitlets
@@ -33,7 +35,7 @@ class LinearPlane(LiveFigure):
     def _constants(cls) -> dict[str, object]:
         return {"second": {"weight": _SECOND_WEIGHT, "bias": _SECOND_BIAS}}
 
-    def network(self) -> "nn.Sequential":
+    def network(self) -> nn.Sequential:
         """What the figure now shows, in PyTorch: the first layer, what is between, the second."""
         import torch
         from torch import nn

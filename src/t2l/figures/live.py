@@ -1,5 +1,7 @@
 """The base of every live figure: an ipywidget in Jupyter, and a host element for the site."""
 
+from __future__ import annotations
+
 import inspect
 import json
 from collections.abc import Callable

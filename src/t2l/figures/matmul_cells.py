@@ -1,5 +1,7 @@
 """A small matrix product, with the row, column and sum behind any one cell."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -20,17 +22,17 @@ class MatmulCells(LiveFigure):
     `X` is [BS,H] and `W` is [H,V]. `tokens` names the rows and `words` the columns.
     """
 
-    X = traitlets.List[list[float]]().tag(sync=True, measured=True)
-    W = traitlets.List[list[float]]().tag(sync=True, measured=True)
-    tokens = traitlets.List[str]().tag(sync=True)
-    words = traitlets.List[str]().tag(sync=True)
+    X: traitlets.List[list[float]] = traitlets.List().tag(sync=True, measured=True)
+    W: traitlets.List[list[float]] = traitlets.List().tag(sync=True, measured=True)
+    tokens: traitlets.List[str] = traitlets.List().tag(sync=True)
+    words: traitlets.List[str] = traitlets.List().tag(sync=True)
     i = traitlets.Int(0, min=0, max=MOST_CELLS - 1).tag(sync=True)
     j = traitlets.Int(0, min=0, max=MOST_CELLS - 1).tag(sync=True)
 
     def __init__(
         self,
-        X: "Tensor",
-        W: "Tensor",
+        X: Tensor,
+        W: Tensor,
         tokens: Sequence[str],
         words: Sequence[str],
         i: int = 0,

@@ -1,5 +1,7 @@
 """One softmax in fp32, fp16 and bf16, as its logits are raised and lowered."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +27,11 @@ class NumberFormats(LiveFigure):
 
     best = traitlets.Float(2.0, min=-1e3, max=1e7).tag(sync=True)
     stable = traitlets.Bool(False).tag(sync=True)
-    words = traitlets.List[str]().tag(sync=True)
-    offsets = traitlets.List[float]().tag(sync=True, measured=True)
+    words: traitlets.List[str] = traitlets.List().tag(sync=True)
+    offsets: traitlets.List[float] = traitlets.List().tag(sync=True, measured=True)
 
     def __init__(
-        self, logits: "Tensor", words: Sequence[str], best: float = 2.0, stable: bool = False
+        self, logits: Tensor, words: Sequence[str], best: float = 2.0, stable: bool = False
     ) -> None:
         if logits.dim() != 1 or not 2 <= len(logits) <= MOST_LOGITS:
             shape = list(logits.shape)

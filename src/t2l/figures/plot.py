@@ -1,5 +1,7 @@
 """Line charts of what a notebook has computed or measured."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,9 +56,9 @@ class Plot(LiveFigure):
     """
 
     title = traitlets.Unicode().tag(sync=True)
-    axes = traitlets.List[dict[str, Any]]().tag(sync=True)
-    series = traitlets.List[dict[str, Any]]().tag(sync=True, measured=True)
-    rules = traitlets.List[dict[str, Any]]().tag(sync=True, measured=True)
+    axes: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
+    series: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True, measured=True)
+    rules: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True, measured=True)
 
     def __init__(
         self,

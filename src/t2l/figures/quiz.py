@@ -1,5 +1,7 @@
 """Quick questions: the reader types a shape or a number, and a wrong answer gets its diagnosis."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,7 +51,7 @@ class Question:
 class Quiz(LiveFigure):
     """Quick questions that check your answers."""
 
-    questions = traitlets.List[dict[str, Any]]().tag(sync=True)
+    questions: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
 
     def __init__(self, *questions: Question) -> None:
         super().__init__(questions=[question._as_json() for question in questions])

@@ -1,5 +1,7 @@
 """The LM head's product under a device's roofline, measured or published."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -55,7 +57,7 @@ class Roofline(LiveFigure):
     H = traitlets.Int(4096, min=1, max=32_768).tag(sync=True)
     V = traitlets.Int(128_256, min=1, max=524_288).tag(sync=True)
     own = traitlets.Dict().tag(sync=True, measured=True)
-    runs = traitlets.List[dict[str, float]]().tag(sync=True, measured=True)
+    runs: traitlets.List[dict[str, float]] = traitlets.List().tag(sync=True, measured=True)
 
     def __init__(
         self, own: Device | None = None, timings: Mapping[int, float] | None = None, **state: Any

@@ -1,5 +1,7 @@
 """One position's logits, and the probabilities that they give at a temperature."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import traitlets
@@ -16,7 +18,7 @@ NAMED = 200  # tokens that are kept one by one
 BINS = 400  # for the rest, which keeps their total probability right to about 0.1%
 
 
-def _binned(logits: "Tensor") -> list[list[float]]:
+def _binned(logits: Tensor) -> list[list[float]]:
     """Sorted logits as [mean, count] of bins of equal width."""
     if len(logits) == 0:
         return []
@@ -33,12 +35,12 @@ class Temperature(LiveFigure):
 
     T = traitlets.Float(1.0, min=0.05, max=3.0).tag(sync=True)
     shift = traitlets.Float(0.0, min=-100.0, max=100.0).tag(sync=True)
-    tokens = traitlets.List[str]().tag(sync=True, measured=True)
-    logits = traitlets.List[float]().tag(sync=True, measured=True)
-    rest = traitlets.List[list[float]]().tag(sync=True, measured=True)
+    tokens: traitlets.List[str] = traitlets.List().tag(sync=True, measured=True)
+    logits: traitlets.List[float] = traitlets.List().tag(sync=True, measured=True)
+    rest: traitlets.List[list[float]] = traitlets.List().tag(sync=True, measured=True)
 
     def __init__(
-        self, logits: "Tensor", tokenizer: "Tokenizer", T: float = 1.0, shift: float = 0.0
+        self, logits: Tensor, tokenizer: Tokenizer, T: float = 1.0, shift: float = 0.0
     ) -> None:
         if logits.dim() != 1:
             shape = list(logits.shape)
