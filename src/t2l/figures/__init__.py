@@ -29,9 +29,11 @@ _HOMES = {
     "Temperature": "temperature",
     "TileSweep": "tile_sweep",
     "TokenCutter": "token_cutter",
+    "plain_labels": "style",
     "show": "listings",
     "source": "listings",
     "three_questions": "questions",
+    "use_style": "style",
     "where": "signpost",
 }
 
