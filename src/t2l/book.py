@@ -10,9 +10,19 @@ from t2l.model.decoder import Decoder
 from t2l.model.loading import load_model, load_tokenizer
 from t2l.model.tokenizer import Tokenizer
 
-__all__ = ["SENTENCE", "TOY_IDS", "TOY_TABLE", "TOY_WORDS", "device", "is_gpt2", "load"]
+__all__ = [
+    "SENTENCE",
+    "TOY_IDS",
+    "TOY_TABLE",
+    "TOY_WORDS",
+    "can_check",
+    "device",
+    "is_gpt2",
+    "load",
+]
 
-SENTENCE = "The barista handed me a cup of"
+_OWN_SENTENCE = "The barista handed me a cup of"  # the one that the prose describes
+SENTENCE = os.environ.get("T2L_TEXT") or _OWN_SENTENCE
 _GPT2 = "openai-community/gpt2"
 
 # The toy: B=2 sequences of S=3 tokens, and a vocabulary of V=10 words with H=4 features each.
@@ -68,3 +78,18 @@ def load() -> tuple[Decoder, Tokenizer]:
 def is_gpt2(tokenizer: Tokenizer) -> bool:
     """Whether `load` gave GPT-2, for the asserts that hold of that model alone."""
     return tokenizer.name == _GPT2
+
+
+def can_check(claim: str, tokenizer: Tokenizer | None = None, sentence: str | None = None) -> bool:
+    """Whether a claim of the prose applies to this run. If it does not, a line says so.
+
+    Pass `tokenizer` for a claim that holds of GPT-2 alone, and `sentence` for one that holds of
+    the book's own sentence alone.
+    """
+    if sentence is not None and sentence != _OWN_SENTENCE:
+        print(f"Not checked, since it is about the book's own sentence: {claim}.")
+        return False
+    if tokenizer is not None and not is_gpt2(tokenizer):
+        print(f"Not checked, since it is about GPT-2: {claim}.")
+        return False
+    return True
