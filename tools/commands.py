@@ -4,12 +4,12 @@ import argparse
 import contextlib
 import functools
 import http.server
-import os
 import sys
 import webbrowser
 
 from tools import ROOT, Stop, checks, environment
 from tools.environment import run
+from tools.lab import lab
 
 SITE = ROOT / "_build" / "html"
 MAINTAINER_TOOLS = {
@@ -43,16 +43,6 @@ def serve(port: int, open_browser: bool) -> None:
         webbrowser.open(address)
     with server, contextlib.suppress(KeyboardInterrupt):
         server.serve_forever()
-
-
-def lab(options: list[str]) -> int:
-    from tools.exercises import copy_missing
-
-    copy_missing(ROOT)
-    run("tools.reference")
-    as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    start = "--LabApp.default_url=/lab/tree/chapters/01-the-whole-trip.ipynb"
-    return run("jupyterlab", start, *as_root, *options)
 
 
 def _parser() -> argparse.ArgumentParser:
