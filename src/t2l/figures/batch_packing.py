@@ -25,9 +25,8 @@ class BatchPacking(LiveFigure):
     `shows` chooses what the cells hold. The FLOPs are GPT-2's, from the ledger.
     """
 
-    tokens: traitlets.List[list[str]] = traitlets.List().tag(
-        sync=True
-    )  # as many of each text as can be drawn
+    # As many tokens of each text as can be drawn
+    tokens: traitlets.List[list[str]] = traitlets.List().tag(sync=True)
     lengths: traitlets.List[int] = traitlets.List().tag(sync=True)
     B = traitlets.Int(1, min=1, max=MOST_TEXTS).tag(sync=True)
     limit = traitlets.Int(MOST_TOKENS, min=1, max=MOST_TOKENS).tag(sync=True)
