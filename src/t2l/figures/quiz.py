@@ -27,13 +27,19 @@ class Question:
     """A question whose answer is a shape (a tuple), a number, or one of some choices (a string).
 
     `wrong` maps each likely wrong answer to its diagnosis. For a string answer its keys are the
-    other choices. A float is right within 2%. In all the texts, `backticks` mark code.
+    other choices. In all the texts, `backticks` mark code.
+
+    `unit` is the unit in which `answer` and the keys of `wrong` are stated, such as "GFLOPs",
+    "GiB", "ms" or "%". The reader may then answer in any unit of the same quantity. A float is
+    right within 2%, and so is an integer if `about` says that the question asks for an estimate.
     """
 
     text: str
     answer: Answer
     why: str
     wrong: Mapping[Any, str] = field(default_factory=dict)
+    unit: str = field(default="", kw_only=True)
+    about: bool = field(default=False, kw_only=True)
 
     def _as_json(self) -> dict[str, Any]:
         if self.answer in self.wrong:
@@ -45,6 +51,8 @@ class Question:
             "answer": _spell(self.answer),
             "why": self.why,
             "wrong": [[_spell(answer), message] for answer, message in self.wrong.items()],
+            **({"unit": self.unit} if self.unit else {}),
+            **({"about": True} if self.about else {}),
         }
 
 
