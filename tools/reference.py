@@ -31,6 +31,8 @@ def difference() -> str | None:
 
 def download() -> None:
     """Fetch first, since a progress bar inside a notebook would count as output."""
+    import matplotlib.font_manager  # noqa: F401 (its first import lists the fonts, and says so)
+
     from t2l.hub import Unavailable
     from t2l.model.loading import fetch, load_tokenizer
     from t2l.model.tokenizer import load_merges

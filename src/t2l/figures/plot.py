@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import base64
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
 
 import traitlets
 
 from t2l.errors import Refusal
 from t2l.figures.live import LiveFigure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def _stored(value: Any) -> float | None:
@@ -78,6 +84,23 @@ class Plot(LiveFigure):
             series=[one._as_json() for one in series],
             rules=[{"label": label, "y": _stored(at)} for label, at in (rules or {}).items()],
         )
+
+    def to_matplotlib(self) -> Figure:
+        """The same curves as a matplotlib figure in the book's style, to change or to save."""
+        import matplotlib
+
+        from t2l.figures.plot_picture import draw
+
+        matplotlib.get_backend()  # a notebook can show a figure only once its backend has loaded
+        return draw(self)
+
+    def _fallback(self) -> str:
+        from t2l.figures.plot_picture import still
+
+        with warnings.catch_warnings(action="ignore"):  # such as of a log axis with nothing on it
+            picture = base64.b64encode(still(self)).decode()
+        source = f"data:image/png;base64,{picture}"
+        return f'<img src="{source}" alt="{escape(self._alt_text())}" style="max-width:100%">'
 
     def _alt_text(self) -> str:
         return self.title.replace("`", "").rstrip(".") + "."
