@@ -4,8 +4,8 @@ copyright: "2026"
 only_build_toc_files: true
 exclude_patterns: [.venv, _build, work, docs, src, tests, "**.ipynb_checkpoints"]
 
-# The one place for the repository's address, such as https://github.com/OWNER/NAME.
-# Once it is set, pages get Colab and Binder buttons, and downloads name it in their install line.
+# Set this with `python run.py address URL`, which also writes it into each notebook's install cell.
+# Pages then get their Colab and Binder buttons. For one build, T2L_REPOSITORY replaces it.
 repository:
   url: ""
   branch: main
@@ -18,8 +18,11 @@ parse:
 
 sphinx:
   extra_extensions: [t2l.site]
+  local_extensions: { tools.site_downloads: . }
   recursive_update: true
   config:
+    t2l_no_binder: # pages that need more than the 2 GB at which Binder stops a kernel
+      - chapters/15-more-than-one-device
     html_theme_options: { navbar_persistent: [] } # or the theme adds a bar with a second search box
     myst_heading_anchors: 3
     mathjax_path: mathjax/tex-chtml.js

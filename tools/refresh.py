@@ -13,26 +13,14 @@ from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
 from tools import ROOT, Stop, reference
+from tools.package_note import other_cells, with_note
+from tools.repository import named_in
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "file_extension": ".py", "pygments_lexer": "ipython3"},
 }
-PACKAGE_NOTE = (
-    "<small>Opened this notebook on its own, as in Colab? It needs the book's package: run "
-    '`%pip install "tokens-to-logits[reference] @ git+ADDRESS"` first, with the address of the '
-    "book's repository. After `python run.py lab` it is already there.</small>"
-)
-
-
-def _add_package_note(notebook: NotebookNode) -> None:
-    """Above the first code cell. The site leaves it out of the page, and keeps it in downloads."""
-    cells = [cell for cell in notebook.cells if "package-note" not in cell.metadata.get("tags", [])]
-    note = nbformat.v4.new_markdown_cell(PACKAGE_NOTE)
-    note.metadata.tags = ["package-note", "remove-cell"]
-    cells.insert(next(i for i, cell in enumerate(cells) if cell.cell_type == "code"), note)
-    notebook.cells = cells
 
 
 def _clean(notebook: NotebookNode) -> None:
@@ -52,8 +40,9 @@ def _clean(notebook: NotebookNode) -> None:
 
 
 def execute(notebook: NotebookNode, folder: Path) -> None:
-    """Run the notebook in `folder`, and leave it holding its cleaned outputs."""
-    _add_package_note(notebook)
+    """Run the notebook in `folder`, and leave it with clean outputs and its install cell."""
+    repository = named_in((ROOT / "_config.yml").read_text(encoding="utf-8"))
+    notebook.cells = other_cells(notebook)
     resources = {"metadata": {"path": str(folder)}}
     NotebookClient(
         notebook,
@@ -64,6 +53,7 @@ def execute(notebook: NotebookNode, folder: Path) -> None:
         store_widget_state=False,
     ).execute(stderr=subprocess.DEVNULL)
     _clean(notebook)
+    notebook.cells = nbformat.from_dict(with_note(notebook, repository)).cells
 
 
 def refresh(path: Path, draft: Path | None) -> None:

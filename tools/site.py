@@ -19,7 +19,7 @@ def toc_pages() -> list[str]:
 def _jupyter_book(folder: Path, *options: str | Path) -> int:
     start = "from jupyter_book.cli.main import main; main()"
     command = [sys.executable, "-c", start, "build", ROOT, "--path-output", folder, "-q", *options]
-    done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8")
+    done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, encoding="utf-8")
     said = done.stdout * bool(done.returncode) + done.stderr
     print(re.sub(r"\x1b\[[\d;]*m", "", said), end="", file=sys.stderr)
     return done.returncode
@@ -28,6 +28,7 @@ def _jupyter_book(folder: Path, *options: str | Path) -> int:
 def build(folder: Path = ROOT, strict: bool = False) -> int:
     """Build into `folder/_build/html`. A strict build starts clean, and fails on a warning."""
     print("Building the site.", flush=True)
+    folder = folder.resolve()
     if not strict:
         return _jupyter_book(folder)
     for part in ("html", ".doctrees"):
@@ -37,6 +38,7 @@ def build(folder: Path = ROOT, strict: bool = False) -> int:
 
 def build_pages(folder: Path, pages: Sequence[str]) -> int:
     """Build only these pages, named as in `_toc.yml`. Links to the others give warnings."""
+    folder = folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     entries = "".join(f"  - file: {page}\n" for page in pages[1:])
     toc = f"format: jb-book\nroot: {pages[0]}\n" + (f"chapters:\n{entries}" if entries else "")

@@ -10,7 +10,6 @@ from t2l.site import (
     links,
     live_figures,
     offline,
-    repository,
     search,
     solutions,
 )
@@ -26,7 +25,7 @@ def _checksum(package: Path) -> int:
 
 
 def setup(app: "Sphinx") -> dict[str, Any]:
-    parts = live_figures, cheat_sheet, inline_code, links, solutions, offline, repository, search
+    parts = live_figures, cheat_sheet, inline_code, links, solutions, offline, search
     for part in parts:
         part.setup(app)
     version = _checksum(Path(__file__).parents[1])
