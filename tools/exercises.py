@@ -1,7 +1,4 @@
-"""Generate exercises/ from solutions/, and give copies of them to learners.
-
-Importing this needs only the standard library: `run.py` does so before anything is installed.
-"""
+"""Generate exercises/ from solutions/, or hand a set of them out to a class."""
 
 import argparse
 import copy
@@ -9,7 +6,6 @@ import json
 import re
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +66,7 @@ def _keep_answers(path: Path) -> None:
     if path.exists() and holds_answers(path):
         raise CannotWrite(
             f"exercises/{path.name} has been edited, so it was kept. "
-            "Move it into work/ under a new name, then run this again."
+            "`python run.py lab` moves what was typed into work/; then run this again."
         )
 
 
@@ -90,20 +86,6 @@ def generate(name: str, root: Path = ROOT) -> None:
     _keep_answers(target)  # Jupyter may have saved it meanwhile
     notebook.metadata["t2l"] = {"generated": fingerprint(notebook)}
     target.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
-
-
-def copy_missing(root: Path = ROOT) -> list[Path]:
-    """Copy into work/ each exercise that is not there yet, and return the new files."""
-    work = root / "work"
-    work.mkdir(exist_ok=True)
-    copied = []
-    for source in sorted((root / "exercises").glob("*.ipynb")):
-        target = work / source.name
-        if not target.exists() and not target.is_symlink():
-            with tempfile.TemporaryDirectory(prefix=".", dir=work) as folder:  # whole or not at all
-                Path(shutil.copyfile(source, Path(folder, source.name))).rename(target)
-            copied.append(target)
-    return copied
 
 
 def hand_out(names: list[str], folder: Path, root: Path = ROOT) -> None:

@@ -80,14 +80,18 @@ def _models(costs: Sequence[Cost]) -> str:
     )
 
 
+def table_html(name: str) -> str:
+    """The table `flow` or `models`."""
+    return {"flow": _flow, "models": _models}[name]([cost(model, B, S) for model in MODELS])
+
+
 class CheatSheetDirective(SphinxDirective):
     """`{t2l-cheat-sheet} flow` or `{t2l-cheat-sheet} models` puts that table on a page."""
 
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
-        write = {"flow": _flow, "models": _models}[self.arguments[0]]
-        return [nodes.raw("", write([cost(name, B, S) for name in MODELS]), format="html")]
+        return [nodes.raw("", table_html(self.arguments[0]), format="html")]
 
 
 def _add_style(_app: Sphinx, _page: str, _template: str, context: dict[str, Any], _: Any) -> None:

@@ -1,25 +1,18 @@
-"""Generating exercises/, copying it into work/ and handing it out. No answer is ever lost."""
+"""Generating exercises/ and handing it out. No answer is ever lost."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
+from tests.books import replace
 from tests.notebooks import notebook
 from tests.unit.grading import test_every_exercise as every
-from tools import ROOT, exercises, refresh
-from tools.exercises import CannotWrite, blank, copy_missing, generate, hand_out, read, sources
+from tools import exercises, refresh
+from tools.exercises import CannotWrite, blank, generate, hand_out, read, sources
 
 NAME = "07-logits"
 ANSWER = "rows = x.flatten(0, 1) @ weight.T"
 SOLVED = f"def f(x):\n    # BEGIN SOLUTION\n    {ANSWER}\n    # END SOLUTION"
-
-
-def replace(path, old, new):
-    text = path.read_text("utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new), "utf-8")
 
 
 @pytest.fixture
@@ -85,25 +78,6 @@ def test_running_the_exercises_is_not_answering_them(root):
     ran["cells"].append({"cell_type": "code", "source": [], "metadata": {}})
     path.write_text(json.dumps(ran))
     assert not exercises.holds_answers(path)
-
-
-def test_copying_adds_what_is_missing_and_touches_nothing_else(root):
-    mine = root / "work" / f"{NAME}.ipynb"
-    assert copy_missing(root) == [mine]
-    mine.write_text("my answers")
-    (root / "exercises" / "08-new.ipynb").write_text("new")
-    assert copy_missing(root) == [root / "work" / "08-new.ipynb"]
-    assert copy_missing(root) == []
-    assert {p.name: p.read_text() for p in mine.parent.iterdir()} == {
-        mine.name: "my answers",
-        "08-new.ipynb": "new",
-    }
-
-
-def test_copying_needs_nothing_installed(root):
-    code = f"import pathlib, tools.exercises as e; e.copy_missing(pathlib.Path({str(root)!a}))"
-    subprocess.run([sys.executable, "-S", "-c", code], cwd=ROOT, check=True)
-    assert (root / "work" / f"{NAME}.ipynb").is_file()
 
 
 def test_stale_exercises_fail_until_they_are_generated_again(root):

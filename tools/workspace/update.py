@@ -1,0 +1,62 @@
+"""Bring the copies up to date: refresh the untouched, and put a newer one beside a changed one."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tools.workspace import copies, strays
+from tools.workspace.notices import link
+
+
+def _newer_copies(copy: Path) -> list[Path]:
+    name = re.compile(rf"{re.escape(copy.stem)} \(newer( \d+)?\){re.escape(copy.suffix)}")
+    return sorted(path for path in copy.parent.glob("*") if name.fullmatch(path.name))
+
+
+def _fingerprints(path: Path) -> copies.Fingerprints:
+    return copies.fingerprints(path.read_bytes() if path.is_file() else b"", path.suffix)
+
+
+def _update(copy: Path, fresh: bytes, original: str | None = None) -> Iterator[str]:
+    """`original` is the fingerprint of the book's own file, which answers brought in still have."""
+    edition = copies.fingerprints(fresh, copy.suffix).generated
+    if copies.may_replace(copy) and _fingerprints(copy).generated != edition:
+        copies.write(copy, fresh)
+    is_current = _fingerprints(copy).generated in (edition, original or edition)
+    for spare in filter(copies.may_replace, _newer_copies(copy)):
+        if is_current or _fingerprints(spare).generated != edition:
+            spare.unlink()
+    if is_current:
+        return
+    newer = next((p for p in _newer_copies(copy) if _fingerprints(p).generated == edition), None)
+    if newer is None:
+        names = (copies.beside(copy, "newer", number) for number in itertools.count(1))
+        newer = next(filter(copies.may_replace, names))
+        copies.write(newer, fresh)
+    if not _fingerprints(newer).untouched:  # the learner has gone on in the newer one
+        return
+    if _fingerprints(copy).now is None:
+        yield f"{link(copy)} cannot be read, and is kept as it is. A fresh copy is {link(newer)}."
+    else:
+        yield f"You changed {link(copy)}, so it is kept. The book has a newer one: {link(newer)}."
+
+
+def update(root: Path) -> list[str]:
+    """Make or refresh `root/work`. Returns what the learner should be told, in Markdown."""
+    notices = list(strays.bring_in(root))
+    for folder in copies.FOLDERS:
+        for source in sorted([*(root / folder).glob("*.ipynb"), *(root / folder).glob("*.md")]):
+            data, copy = source.read_bytes(), root / "work" / folder / source.name
+            marks = copies.fingerprints(data, source.suffix)
+            if marks.now is None:
+                name = f"{folder}/{source.name}"
+                notices.append(
+                    f"The book's own `{name}` is damaged, perhaps by a conflict in git, and was "
+                    f"not copied. `git checkout HEAD -- {name}` puts it right."
+                )
+            elif source.suffix == ".md":
+                notices += _update(copy, copies.of_page(data))
+            elif folder != "exercises" or marks.untouched:  # answers there are no new edition
+                notices += _update(copy, copies.of_notebook(data, folder), marks.generated)
+    return notices
