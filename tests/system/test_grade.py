@@ -14,8 +14,10 @@ import time
 import psutil
 import pytest
 
+from tests.books import copy_of
 from tests.notebooks import IMPORTS, LM_HEAD, SOFTMAX, UNSTABLE, notebook, zipped
 from tools import ROOT
+from tools.workspace.update import update
 
 OPTIONS = ["--exercises", "lm_head,softmax", "--seed", "7", "--seconds", "1", "--memory", "512"]
 HOSTILE = "=1+1 <img src=x>.ipynb"
@@ -208,18 +210,43 @@ def test_a_regrade_is_identical_and_serves_gradescope(graded, folder, tmp_path):
     assert (results["score"], results["extra_data"]["seed"]) == (2, 7)
 
 
-def test_a_learner_sees_their_progress_and_keeps_their_files(tmp_path):
-    work = tmp_path / "work"
-    work.mkdir()
-    shutil.copy(ROOT / "exercises" / "01-the-whole-trip.ipynb", work)
+def test_a_learner_sees_each_answer_counted_once_wherever_it_is_and_keeps_their_files(tmp_path):
+    work = copy_of(tmp_path, "chapters/07*", "solutions/07*", "exercises/0[17]*") / "work"
+    update(tmp_path)
     scribble = "open('07-logits.ipynb', 'w').close()"
-    (work / "07-logits.ipynb").write_bytes(notebook(IMPORTS, LM_HEAD, UNSTABLE, scribble))
-    before = {path: path.read_bytes() for path in work.iterdir()}
-    printed = t2l_grade(cwd=tmp_path)
-    assert "✓ ○ ✗ ○ ○" in printed
-    assert "exp overflowed" in printed
-    assert printed.endswith("2 of 23 points. Next: flow_shapes, in 01-the-whole-trip.ipynb.\n")
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+    answered = notebook(IMPORTS, LM_HEAD, UNSTABLE, scribble)
+    (work / "exercises" / "07-logits.ipynb").write_bytes(answered)
+    (work / "07-logits-Copy1.ipynb").write_bytes(notebook(IMPORTS, LM_HEAD))
+    (work / "Untitled.ipynb").write_bytes(notebook("1 + 1", title="Scratch"))
+    (work / "exercises" / "02-tokenizer.ipynb").write_bytes(answered[:100])
+    shutil.copy(ROOT / "solutions" / "01-the-whole-trip.ipynb", tmp_path / "exercises")
+
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    before = files()
+    printed = t2l_grade(cwd=work / "chapters")
+    rows = {line.split()[0]: " ".join(line.split()[1:]) for line in printed.splitlines()[1:17]}
+    assert rows["01-the-whole-trip"] == "10 10 ✓ ✓ ✓ ✓ ✓"
+    assert rows["07-logits"] == "2 13 ✓ ○ ✗ ○ ○"
+    assert printed.count("exp overflowed") == 1 and "Untitled" not in printed
+    assert "exercises/02-tokenizer.ipynb\nNot counted (unreadable): The file is cut" in printed
+    assert printed.endswith("12 of 208 points. Next: mend softmax, in exercises/07-logits.ipynb.\n")
+    assert files() == before
+
+
+def test_a_workspace_handed_in_whole_earns_nothing_from_its_solutions(tmp_path):
+    copy_of(tmp_path, "chapters/07*", "solutions/07*", "exercises/07*")
+    update(tmp_path)
+    shutil.make_archive(str(tmp_path / "mine"), "zip", tmp_path / "work")
+    done = subprocess.run([*COMMAND, "mine.zip", "--json"], cwd=tmp_path, capture_output=True)
+    assert [(r["file"], r["score"]) for r in json.loads(done.stdout)] == [
+        ("exercises/07-logits.ipynb", 0)
+    ]
+    assert b"Chapters or solutions, so not graded (2)" in done.stderr
+    assert t2l_grade(cwd=tmp_path).endswith(
+        "Next: read chapter 1, then start flow_shapes, in exercises/01-the-whole-trip.ipynb.\n"
+    )
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a Windows process cannot catch termination")

@@ -13,6 +13,7 @@ from t2l.richtext import table
 
 if TYPE_CHECKING:
     from t2l.grading.marking import Result
+    from t2l.grading.submissions import Submission
 
 _KERNEL_MIB = 512  # Python and PyTorch, before a notebook adds anything
 _COMMONEST = 5
@@ -44,17 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=Limits.memory_mib,
         metavar="MiB",
         help="memory for each notebook (default: %(default)s)",
-    )
-
-
-def _work_folder() -> Path:
-    """From the book's folder, or from one inside it, where JupyterLab opens its terminals."""
-    for folder in (Path("work"), Path("../work")):
-        if folder.is_dir() and (folder == Path("work") or Path("../exercises").is_dir()):
-            return folder
-    raise Refusal(
-        "There is no folder work/ here. `python run.py lab` makes it; "
-        "or name the notebooks, folders or zips to grade."
     )
 
 
@@ -96,24 +86,37 @@ def run(args: argparse.Namespace) -> None:
         raise Refusal(f"{error.filename or 'Grading failed'}: {error.strerror}.") from None
 
 
-def _grade(args: argparse.Namespace) -> None:
-    from t2l.grading import checks
+def _search(paths: list[Path], allow_none: bool, quiet: bool) -> "list[Submission]":
     from t2l.grading.submissions import Search
 
+    search = Search(paths, allow_none)
+    passed_over = {"Not notebooks": search.ignored, "Chapters or solutions": search.for_reading}
+    for kind, files in passed_over.items():
+        if files and not quiet:
+            names = ", ".join([*files[:5], "…"] if len(files) > 5 else files)
+            print(f"{kind}, so not graded ({len(files)}): {names}", file=sys.stderr)
+    return search.submissions
+
+
+def _grade(args: argparse.Namespace) -> None:
+    from t2l.cli import progress
+    from t2l.grading import checks
+
     chosen = checks.choose(args.exercises) if args.exercises is not None else []
-    search = Search(args.paths or [_work_folder()], allow_none=bool(args.gradescope))
-    if search.ignored and args.paths:
-        names = ", ".join(search.ignored[:5]) + ", …" * (len(search.ignored) > 5)
-        print(f"Not notebooks, so not graded ({len(search.ignored)}): {names}", file=sys.stderr)
+    whole_course = all(path.name == "work" for path in args.paths)
+    if args.paths:
+        submissions = _search(args.paths, allow_none=bool(args.gradescope), quiet=whole_course)
+    else:
+        submissions = progress.own_submissions()
 
     from tqdm import tqdm
 
     from t2l.grading import marking, reports
 
     settings = marking.Settings(args.seed, Limits(args.seconds, args.memory), tuple(chosen))
-    count, jobs = len(search.submissions), args.jobs or _jobs(args.memory)
+    count, jobs = len(submissions), args.jobs or _jobs(args.memory)
     with tqdm(total=count, desc="Grading", unit="notebook", disable=None, leave=False) as bar:
-        results = marking.grade(search.submissions, settings, jobs, bar.update)
+        results = marking.grade(submissions, settings, jobs, bar.update)
     if args.out:
         reports.write(args.out, results, settings)
     if args.gradescope:
@@ -121,8 +124,13 @@ def _grade(args: argparse.Namespace) -> None:
     if args.json:
         print(reports.as_json([reports.record(result, settings) for result in results]), end="")
         return
-    own = not args.paths or count == 1 or all(path.name == "work" for path in args.paths)
-    parts = [_overview(results), *(_progress(results) if own else _class(results, args.out))]
+    if whole_course:
+        parts = progress.report(results, chosen or checks.catalogue())
+    elif count == 1 and results[0].marks:
+        entries = [checks.Entry(m.chapter, m.name, m.points) for m in results[0].marks]
+        parts = progress.report(results, entries)
+    else:
+        parts = [_overview(results), *_class(results, args.out)]
     print(_for_terminal("\n\n".join(parts)))
 
 
@@ -132,6 +140,7 @@ def _for_terminal(text: str) -> str:
 
 
 def _overview(results: "list[Result]") -> str:
+    from t2l.cli.progress import KEY
     from t2l.grading.verdict import MARKS
 
     rows = [
@@ -140,23 +149,7 @@ def _overview(results: "list[Result]") -> str:
         else (r.file, "-", "-", f"{r.status}: {r.notes[0]}")
         for r in results
     ]
-    key = "  ".join(f"{mark} {status}" for status, mark in MARKS.items())
-    return str(table(["file", "points", "of", key], rows))
-
-
-def _progress(results: "list[Result]") -> list[str]:
-    """For a learner: each mistake, the total, and where to go on."""
-    from t2l.grading.verdict import PASSED, WRONG
-
-    parts = []
-    for result in (result for result in results if result.marks):
-        lines = [m.render(link=False).text for m in result.marks if m.verdict.status == WRONG]
-        lines += [f"Note: {note}" for note in result.notes]
-        parts += ["\n".join([result.file, *lines])] * bool(lines)
-    marks = [(result.file, mark) for result in results for mark in result.marks]
-    total = f"{sum(m.score for _, m in marks)} of {sum(m.points for _, m in marks)} points."
-    waiting = (f" Next: {m.name}, in {file}." for file, m in marks if m.verdict.status != PASSED)
-    return [*parts, total + next(waiting, "")] if marks else parts
+    return str(table(["file", "points", "of", KEY], rows))
 
 
 def _class(results: "list[Result]", out: Path | None) -> list[str]:

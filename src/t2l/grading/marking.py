@@ -40,6 +40,25 @@ class Result:
         return sum(mark.points for mark in self.marks) if self.status == GRADED else None
 
 
+def best_marks(results: Sequence[Result]) -> dict[str, tuple[str, Mark]]:
+    """For one person's notebooks: each exercise's best mark, with the file that earned it.
+
+    Among equal marks it is the one in the file that has got furthest.
+    """
+    rank = [NOT_STARTED, WRONG, PASSED].index
+
+    def furthest(result: Result) -> tuple[int, int]:
+        return -sum(rank(mark.verdict.status) for mark in result.marks), len(result.file)
+
+    best: dict[str, tuple[str, Mark]] = {}
+    for result in sorted(results, key=furthest):
+        for mark in result.marks:
+            _, known = best.setdefault(mark.name, (result.file, mark))
+            if rank(mark.verdict.status) > rank(known.verdict.status):
+                best[mark.name] = result.file, mark
+    return best
+
+
 def exercises_of(submission: Submission) -> list[checks.Entry]:
     """All the exercises of the chapters that its title names, or else its checks or answers."""
     headings, code = "\n".join(submission.headings), "\n".join(submission.code.values())

@@ -15,8 +15,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from t2l.grading.marking import GRADED, Result, Settings
-from t2l.grading.verdict import PASSED, WRONG, Mark
+from t2l.grading.marking import GRADED, Result, Settings, best_marks
+from t2l.grading.verdict import WRONG
 
 FORMAT = 1  # goes up when a key or a column changes its meaning or is removed
 
@@ -111,18 +111,15 @@ def gradescope(results: Sequence[Result], settings: Settings) -> dict[str, Any]:
 
     The format: https://gradescope-autograders.readthedocs.io/en/latest/specs/
     """
-    best: dict[str, Mark] = {}
-    for mark in (mark for result in results for mark in result.marks):
-        known = best.setdefault(mark.name, mark)
-        if known.verdict.status != PASSED and mark.verdict.status in (PASSED, WRONG):
-            best[mark.name] = mark
+    best = best_marks(results)
+    marks = [best[name][1] for name in dict.fromkeys(m.name for r in results for m in r.marks)]
     lines = [line for r in results for line in (f"{r.file}: {outcome(r)}", *r.notes)]
     return {
-        "score": sum(mark.score for mark in best.values()),
+        "score": sum(mark.score for mark in marks),
         "output": "\n".join(lines),
         "tests": [
             {"name": m.name, "score": m.score, "max_score": m.points, "output": m.message}
-            for m in best.values()
+            for m in marks
         ],
         "extra_data": {"sha256": {r.file: r.sha256 for r in results}, **_provenance(settings)},
     }

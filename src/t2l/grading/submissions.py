@@ -29,6 +29,7 @@ class Submission:
     code: dict[int, str] = field(default_factory=dict)  # by the cell's place, counted from 1
     headings: tuple[str, ...] = ()
     untouched: bool = False  # exactly as it was generated
+    for_reading: bool = False  # a workspace's copy of a chapter or of the solutions
     problem: str = ""  # why it cannot be read
 
 
@@ -81,10 +82,13 @@ def read(name: str, data: bytes) -> Submission:
     if sum(map(len, code.values())) > CODE_BYTES:
         return Submission(name, digest, problem=f"Its code is over {CODE_BYTES // 1024} KiB.")
     prose = "\n".join(source for kind, source in cells if kind == "markdown")
-    untouched = False
+    untouched = for_reading = False
     with contextlib.suppress(KeyError, TypeError):
-        untouched = notebook["metadata"]["t2l"]["generated"] == fingerprint(s for _, s in cells)
-    return Submission(name, digest, code, tuple(re.findall(r"(?m)^#+ .{0,200}", prose)), untouched)
+        stamp = notebook["metadata"]["t2l"]
+        untouched = stamp["generated"] == fingerprint(source for _, source in cells)
+        for_reading = stamp["for_reading"] is True
+    headings = tuple(re.findall(r"(?m)^#+ .{0,200}", prose))
+    return Submission(name, digest, code, headings, untouched, for_reading)
 
 
 def _printable(name: str) -> str:
@@ -113,6 +117,7 @@ class Search:
 
     def __init__(self, paths: list[Path], allow_none: bool = False) -> None:
         self.ignored: list[str] = []
+        self.for_reading: list[str] = []
         self._room = 0
         if missing := [path for path in paths if not (path.is_file() or path.is_dir())]:
             raise Refusal(f"There is no file or folder {_printable(str(missing[0]))}.")
@@ -121,6 +126,9 @@ class Search:
         for path in dict.fromkeys(paths):
             for found in self._path(path, prefix=path.as_posix() + "/" if len(paths) > 1 else ""):
                 name = _printable(found.file)
+                if found.for_reading and not _NOTEBOOK.search(path.name):  # unless asked for
+                    self.for_reading.append(name)
+                    continue
                 seen[name] += 1
                 name += f" ({seen[name]})" if seen[name] > 1 else ""
                 self.submissions.append(replace(found, file=name))

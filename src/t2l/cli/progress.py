@@ -1,0 +1,97 @@
+"""`t2l grade` for a learner: find their answers, count each once, and say what to do next."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from t2l.errors import Refusal
+from t2l.grading.checks import Entry
+from t2l.grading.marking import GRADED, UNRECOGNISED, Result, best_marks
+from t2l.grading.submissions import Search, Submission
+from t2l.grading.verdict import MARKS, NOT_STARTED, PASSED, WRONG, Mark, Verdict
+from t2l.richtext import table
+
+KEY = "  ".join(f"{mark} {status}" for status, mark in MARKS.items())
+
+
+def own_submissions() -> list[Submission]:
+    """All in `work/`, and what was answered in `exercises/`, from any folder of the book."""
+    here = Path.cwd()
+    books = [folder for folder in (here, *here.parents) if (folder / "exercises").is_dir()]
+    for book in (here, *books):
+        if (book / "work").is_dir():
+            strays = _answered(book / "exercises", prefix="../exercises/")
+            return Search([book / "work"]).submissions + strays
+    for book in books:  # a set that was handed out, or a clone opened in another Jupyter
+        if (book / "chapters").is_dir():
+            return _everything(book / "exercises", prefix="exercises/")
+    raise Refusal(
+        "There is no folder work/ here. `python run.py lab` makes it; "
+        "or name the notebooks, folders or zips to grade."
+    )
+
+
+def _everything(folder: Path, prefix: str) -> list[Submission]:
+    return [replace(one, file=prefix + one.file) for one in Search([folder]).submissions]
+
+
+def _answered(folder: Path, prefix: str) -> list[Submission]:
+    found = _everything(folder, prefix) if any(folder.glob("*.ipynb")) else []
+    return [one for one in found if not one.untouched]
+
+
+def _by_chapter(marks: Sequence[Mark]) -> str:
+    rows = []
+    for chapter in dict.fromkeys(mark.chapter for mark in marks):
+        own = [mark for mark in marks if mark.chapter == chapter]
+        signs = " ".join(MARKS[mark.verdict.status] for mark in own)
+        rows.append((chapter, sum(m.score for m in own), sum(m.points for m in own), signs))
+    return str(table(["chapter", "points", "of", KEY], rows))
+
+
+def _remarks(result: Result, counted: Sequence[Mark]) -> list[str]:
+    """The mistakes that cost points, and whatever else the learner should know of this file."""
+    if result.status == UNRECOGNISED:
+        return []
+    if result.status != GRADED:
+        return [f"Not counted ({result.status}): {note}" for note in result.notes]
+    lines = [m.render(link=False).text for m in counted if m.verdict.status == WRONG]
+    lines += [f"Note: {note}" for note in result.notes]
+    if "(newer" in result.file and not any(map(_started, result.marks)):
+        lines.append(
+            "This is the book's newer version of a file that you changed. Its tasks count."
+        )
+    return lines
+
+
+def _started(mark: Mark) -> bool:
+    return mark.verdict.status != NOT_STARTED
+
+
+def _next_step(marks: Sequence[Mark], files: dict[str, str]) -> str:
+    """Finish a chapter that is begun, before starting the first that is not."""
+    begun = {mark.chapter for mark in marks if _started(mark)}
+    waiting = [mark for mark in marks if mark.verdict.status != PASSED]
+    if not waiting:
+        return "Every exercise is passed."
+    mark = min(waiting, key=lambda mark: (mark.chapter not in begun, not _started(mark)))
+    place = files.get(mark.name, f"exercises/{mark.chapter}.ipynb")
+    if _started(mark):
+        return f"Next: mend {mark.name}, in {place}."
+    if mark.chapter in begun:
+        return f"Next: {mark.name}, in {place}."
+    return f"Next: read chapter {int(mark.chapter[:2])}, then start {mark.name}, in {place}."
+
+
+def report(results: Sequence[Result], entries: Sequence[Entry]) -> list[str]:
+    """The paragraphs of a learner's progress through `entries`."""
+    best = best_marks(results)
+    unseen = Verdict(NOT_STARTED, "Not started.")
+    marks = [best[e.name][1] if e.name in best else Mark(*e, unseen) for e in entries]
+    parts = [_by_chapter(marks)]
+    for result in results:
+        if lines := _remarks(result, [m for file, m in best.values() if file == result.file]):
+            parts.append("\n".join([result.file, *lines]))
+    total = f"{sum(m.score for m in marks)} of {sum(m.points for m in marks)} points."
+    files = {name: file for name, (file, _) in best.items()}
+    return [*parts, f"{total} {_next_step(marks, files)}"]
