@@ -4,17 +4,21 @@ import argparse
 import contextlib
 import functools
 import http.server
+import importlib.util
 import sys
+import tempfile
 import webbrowser
+from pathlib import Path
 
-from tools import ROOT, Stop, checks, environment
+from tools import ROOT, Stop, checks, environment, wheels
 from tools.environment import run
-from tools.lab import lab
 
 SITE = ROOT / "_build" / "html"
+NOTEBOOKS_NEED = ("nbval", "ipykernel", "anywidget", "matplotlib", "psutil", "transformers")
 MAINTAINER_TOOLS = {
     "refresh": "run notebooks and store their outputs",
     "exercises": "generate exercises/ from solutions/",
+    "address": "set the repository's address, in the site and in every notebook",
     "look": "build some pages, check them and take screenshots",
 }
 
@@ -51,27 +55,73 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--port", type=int, default=8000, help="where to serve (default 8000)")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    commands.add_parser("lab", help="open chapter 1 in JupyterLab, which gets any further options")
+    commands.add_parser(
+        "lab", help="open your copies in JupyterLab, which gets any further options"
+    )
     commands.add_parser("build", help="build the site into _build/html")
     commands.add_parser("setup", help="make .venv and download GPT-2")
     test = commands.add_parser("test", help="run every check")
     test.add_argument("--only", choices=list(checks.PARTS), help="one part of the checks")
     test.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="for the notebooks")
+    test.add_argument("--current-env", action="store_true", help="in this Python, with no .venv")
+    test.add_argument(
+        "--wheels", type=Path, metavar="DIR", help="what --current-env lacks (default: wheels/)"
+    )
+    collect = commands.add_parser("wheels", help="collect wheels for a machine with no network")
+    collect.add_argument("folder", nargs="?", type=Path, default=wheels.FOLDER, metavar="DIR")
+    collect.add_argument(
+        "--python",
+        default=f"{sys.version_info.major}.{sys.version_info.minor}",
+        help="that machine's version (default: %(default)s)",
+    )
+    collect.add_argument("--machine", choices=["x86_64", "aarch64"], default="x86_64")
+    collect.add_argument("--have", type=Path, metavar="FILE", help="its `pip list`, to leave out")
     for name, job in MAINTAINER_TOOLS.items():
         commands.add_parser(name, help=job, add_help=False)
     return parser
 
 
-def _dispatch(args: argparse.Namespace, rest: list[str]) -> int:
-    if args.command == "test" and args.device == "cuda" and not environment.has_nvidia_gpu():
+def _test_in_this_python(args: argparse.Namespace) -> int:
+    if not importlib.util.find_spec("torch"):
+        raise Stop(f"--current-env needs a Python that has torch, and {sys.executable} has none.")
+    with tempfile.TemporaryDirectory(prefix="t2l-wheels-") as unpacked:
+        if args.wheels or wheels.FOLDER.is_dir():
+            wheels.unpack_missing((args.wheels or wheels.FOLDER).resolve(), Path(unpacked))
+        elif missing := [n for n in NOTEBOOKS_NEED if not importlib.util.find_spec(n)]:
+            raise Stop(
+                f"this Python lacks {', '.join(missing)}. Run `python run.py wheels` on a "
+                "machine with a network, and bring its folder wheels/ here."
+            )
+        # Kernels start in other folders, so these paths are absolute.
+        python = environment.Python(Path(sys.executable), (ROOT / "src", Path(unpacked)))
+        return checks.Checks(python, args.device).run(args.only)
+
+
+def _test(args: argparse.Namespace) -> int:
+    if args.wheels and not args.current_env:
+        raise Stop("--wheels goes with --current-env.")
+    if args.current_env:
+        return _test_in_this_python(args)
+    if args.device == "cuda" and not environment.has_nvidia_gpu():
         raise Stop("--device cuda needs an NVIDIA GPU, and nvidia-smi finds none on this machine.")
+    environment.set_up()
+    return checks.Checks(environment.OURS, args.device).run(args.only)
+
+
+def _dispatch(args: argparse.Namespace, rest: list[str]) -> int:
+    if args.command == "wheels":
+        wheels.collect(args.folder, args.python, args.machine, args.have)
+        return 0
+    if args.command != "setup":
+        environment.require_writable()
+    if args.command == "test":
+        return _test(args)
     environment.set_up()
     if args.command in MAINTAINER_TOOLS:
         return run(f"tools.{args.command}", *rest)
-    if args.command == "test":
-        return checks.run_parts(args.only, args.device)
     if args.command == "lab":
-        return lab(rest + ["--no-browser"] * args.no_browser)
+        run("tools.reference")
+        return run("tools.workspace", *rest, *(["--no-browser"] if args.no_browser else []))
     if args.command == "setup":
         return run("tools.reference")
     build()
@@ -90,6 +140,9 @@ def main() -> int:
         return _dispatch(args, rest)
     except Stop as stop:
         print(f"run.py: {stop}", file=sys.stderr)
+        return 2
+    except OSError as error:  # such as a folder that is read-only, or a full disk
+        print(f"run.py: {error.filename or ROOT}: {error.strerror}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

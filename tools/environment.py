@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from tools import ROOT, Stop
@@ -24,17 +25,37 @@ LOCK = ROOT / "_build" / "setup.lock"
 TORCH_BUILDS = "https://download.pytorch.org/whl/"
 
 
-def run(module: str, *arguments: str | Path, **variables: str) -> int:
-    """Run `python -m module` in `.venv`, from the book's folder, and return its exit status."""
-    path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", "")])
-    env = {**os.environ, "PATH": path, "PYTHONUTF8": "1", **variables}
-    with subprocess.Popen([PYTHON, "-m", module, *arguments], cwd=ROOT, env=env) as child:
-        while True:
-            try:
-                return child.wait()
-            except KeyboardInterrupt:
-                if module != "jupyterlab":  # which asks before it stops
-                    raise
+@dataclass(frozen=True)
+class Python:
+    """An interpreter, and the folders that it imports from before its own."""
+
+    executable: Path
+    paths: tuple[Path, ...] = ()
+
+    def run(self, module: str, *arguments: str | Path, **variables: str) -> int:
+        """Run `python -m module` from the book's folder, and return its exit status."""
+        env = {**os.environ, "PYTHONUTF8": "1", **variables}
+        for name, first in (("PATH", [self.executable.parent]), ("PYTHONPATH", self.paths)):
+            if first:
+                env[name] = os.pathsep.join(filter(None, [*map(str, first), env.get(name)]))
+        command = [self.executable, "-m", module, *arguments]
+        with subprocess.Popen(command, cwd=ROOT, env=env) as child:
+            while True:
+                try:
+                    return child.wait()
+                except KeyboardInterrupt:
+                    if module != "tools.workspace":  # JupyterLab asks before it stops
+                        raise
+
+
+OURS = Python(PYTHON)
+run = OURS.run
+
+
+def require_writable() -> None:
+    for folder in (ROOT, ROOT / "_build", ROOT / "work"):
+        if folder.exists() and not os.access(folder, os.W_OK):
+            raise Stop(f"{folder} is read-only. Copy the book to a folder of your own.")
 
 
 def has_nvidia_gpu() -> bool:
@@ -107,6 +128,7 @@ def _is_ready() -> bool:
 
 def set_up() -> None:
     if not _is_ready():
+        require_writable()
         with _alone():
             if not _is_ready():
                 _install()

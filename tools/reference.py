@@ -16,6 +16,8 @@ def difference() -> str | None:
 
     from t2l import book
 
+    if os.environ.get("T2L_TEXT"):
+        return "the sentence is not the book's own"
     if (os.environ.get("T2L_MODEL") or GPT2) != GPT2:
         return f"the model is {os.environ['T2L_MODEL']}"
     if not isinstance(try_to_load_from_cache(GPT2, "model.safetensors"), str):
@@ -29,8 +31,11 @@ def difference() -> str | None:
     return None
 
 
-def download() -> None:
-    """Fetch first, since a progress bar inside a notebook would count as output."""
+def download() -> bool:
+    """Fetch first, since a progress bar inside a notebook would count as output.
+
+    Returns whether the model is there.
+    """
     import matplotlib.font_manager  # noqa: F401 (its first import lists the fonts, and says so)
 
     from t2l.hub import Unavailable
@@ -39,16 +44,18 @@ def download() -> None:
 
     try:
         fetch(os.environ.get("T2L_MODEL") or GPT2)
+    except Unavailable as error:
+        print(f"{error}\nWithout it, chapters run on `tiny`. `python run.py setup` tries again.")
+        return False
+    try:
         load_merges(GPT2)
         for name in ("FacebookAI/xlm-roberta-base", "google-bert/bert-base-uncased"):
             load_tokenizer(name)
     except Unavailable as error:
-        print(f"{error}\nWithout it, chapters run on `tiny`. `python run.py setup` tries again.")
+        print(f"{error}\nChapter 2 does without it. `python run.py setup` tries again.")
+    return True
 
 
 if __name__ == "__main__":
-    if "--need-cuda" in sys.argv:
-        import torch
-
-        sys.exit(not torch.cuda.is_available())
-    download()
+    has_model = download()
+    sys.exit(1 if "--required" in sys.argv and not has_model else 0)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.books import TOOLING, copy_of
 from tools import ROOT, Stop, environment
 
 
@@ -98,3 +99,16 @@ def test_the_gpu_tests_fail_at_once_with_no_gpu_and_need_no_package_to_say_so(tm
     assert done.returncode == 2
     assert b"needs an NVIDIA GPU" in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no read-only folders of this kind")
+@pytest.mark.parametrize("command", [[], ["lab"], ["setup"]])
+def test_a_read_only_folder_gets_one_line(tmp_path, command):
+    copy_of(tmp_path, *TOOLING).chmod(0o555)
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    done = subprocess.run(
+        [*as_a_user, sys.executable, "run.py", *command], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 2
+    (line,) = done.stderr.splitlines()
+    assert b"is read-only" in line
