@@ -33,7 +33,7 @@ export function drawing(width, height, label, attributes, ...children) {
 export function arrowKeys(move) {
   const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
   const onkeydown = (event) => {
-    if (!steps[event.key]) return;
+    if (!steps[event.key] || event.altKey || event.metaKey) return; // with those, the browser's own
     event.preventDefault();
     move(...steps[event.key]);
   };
@@ -45,7 +45,8 @@ export const range = (length) => Array.from({ length }, (_, index) => index);
 
 function assign(element, name, value) {
   if (name === "value" || name === "checked") return;
-  if (name.startsWith("on")) element[name] = value || null;
+  // A browser cancels the event if a handler returns false, so what it returns is dropped.
+  if (name.startsWith("on")) element[name] = value ? (event) => void value(event) : null;
   else if (absent(value)) element.removeAttribute(name);
   else element.setAttribute(name, value === true ? "" : value);
 }
