@@ -1,6 +1,7 @@
 // Controls, each tied to one trait of the figure. Ranges and choices come from the trait.
 import { clamp, h } from "./dom.js";
 import { axis, colour } from "./labels.js";
+import { typedNumber } from "./typed.js";
 
 /** 1, 2, 3, 4, 6, 8, 12, 16, 24, ...: steps that suit a size, from `low` to `high`. */
 export function logStops(low, high) {
@@ -12,6 +13,51 @@ export function logStops(low, high) {
 function nearest(stops, value) {
   const gaps = stops.map((stop) => Math.abs(stop - value));
   return gaps.indexOf(Math.min(...gaps));
+}
+
+/**
+ * A box for the number `name`, which the up and down arrows change by `step`. It is a text box,
+ * since `type="number"` silently drops what it does not know, such as the sign of −76.8.
+ * For a number that is not a trait, give `limit`, `value`, `refused` and `take(text)`.
+ * Any other option is an attribute.
+ */
+export function numberBox(fig, name, {
+  limit = fig.limits[name],
+  step = 1,
+  value = fig.typed(name) ?? fig.get(name),
+  refused = fig.refused(name),
+  take = (text) => fig.type(name, text, limit),
+  ...attributes
+} = {}) {
+  const { min = -Infinity, max = Infinity } = limit;
+  const whole = limit.type === "int";
+  const now = typedNumber(String(value));
+  const onkeydown = (event) => {
+    const by = { ArrowUp: step, ArrowDown: -step }[event.key];
+    if (!by || event.isComposing) return;
+    event.preventDefault();
+    const next = Number.isFinite(now) ? now + by : 0;
+    take(String(clamp(whole ? Math.round(next) : Number(next.toPrecision(15)), min, max)));
+    fig.settle();
+  };
+  return h("input", {
+    type: "text",
+    role: "spinbutton",
+    name,
+    value,
+    // A phone's number pads have no minus.
+    inputmode: min < 0 ? "text" : whole ? "numeric" : "decimal",
+    autocomplete: "off",
+    spellcheck: "false",
+    "aria-valuemin": limit.min,
+    "aria-valuemax": limit.max,
+    "aria-valuenow": Number.isFinite(now) && now,
+    "aria-invalid": String(refused),
+    oninput: ({ target }) => take(target.value),
+    onchange: fig.settle,
+    onkeydown,
+    ...attributes,
+  });
 }
 
 /**
@@ -43,18 +89,7 @@ export function slider(fig, name, { label = "", symbol = name, stops, step, max 
       oninput: ({ target }) => fig.slide({ [name]: stops ? stops[target.value] : +target.value }),
       onchange: fig.settle,
     }),
-    h("input", {
-      type: "number",
-      name,
-      min: limit.min,
-      max: limit.max,
-      step: whole ? 1 : "any",
-      value: fig.typed(name) ?? value,
-      "aria-label": spoken,
-      "aria-invalid": String(fig.refused(name)),
-      oninput: ({ target }) => fig.type(name, target.value, limit),
-      onchange: fig.settle,
-    }),
+    numberBox(fig, name, { limit, step, "aria-label": spoken }),
   );
 }
 

@@ -1,5 +1,6 @@
 // What a figure's state may hold. The limits come from the traits of its Python class.
 import { exact } from "./format.js";
+import { typedNumber } from "./typed.js";
 
 /** Why `value` will not do for the trait `name`, or undefined if it will. */
 export function fault(name, limit, value) {
@@ -26,7 +27,8 @@ export function parse(limit, text) {
   if (limit.type === "text") return text;
   if (limit.type === "choice") return limit.values.find((value) => `${value}` === text) ?? text;
   if (limit.type === "int" || limit.type === "float") {
-    return text.trim() === "" || Number.isNaN(Number(text)) ? text : Number(text);
+    const value = typedNumber(text);
+    return Number.isNaN(value) ? text : value;
   }
   try {
     return JSON.parse(text) ?? text;
