@@ -12,11 +12,12 @@ function loadAsset(address, key, done) {
   document.head.append(script);
 }
 
-function standIn(state, folder) {
+function standIn(state, place, folder) {
   const listeners = new Map();
   const emit = (event, ...details) => listeners.get(event)?.forEach((call) => call(...details));
   return {
     onSite: true,
+    place, // among the page's figures of this class, from 1
     get: (name) => state[name],
     set(name, value) {
       if (state[name] === value) return;
@@ -37,8 +38,9 @@ function standIn(state, folder) {
 /** Render `figure` into each of its host elements on this page. */
 export function mount(figure, about) {
   const folder = document.currentScript.src;
-  for (const el of document.querySelectorAll(`[data-t2l-figure="${about.name}"]`)) {
+  const hosts = document.querySelectorAll(`[data-t2l-figure="${about.name}"]`);
+  for (const [index, el] of hosts.entries()) {
     const state = { ...JSON.parse(el.dataset.state), ...JSON.parse(el.dataset.measured) };
-    figure.render({ model: standIn({ ...state, _about: about }, folder), el });
+    figure.render({ model: standIn({ ...state, _about: about }, index + 1, folder), el });
   }
 }

@@ -1,34 +1,13 @@
 // The frame that every live figure shares: controls above, a drawing below, a message for bad input.
+import { followAddress } from "./address.js";
 import { create, h, patch } from "./dom.js";
-import { linkTo, readLink, shareBar } from "./links.js";
+import { shareBar } from "./links.js";
 import { Refusal } from "./refusal.js";
 import { createState } from "./state.js";
 import { addTooltip } from "./tooltip.js";
 
-const { history, requestAnimationFrame, ResizeObserver } = globalThis;
+const { requestAnimationFrame, ResizeObserver } = globalThis;
 const nodes = (items) => [items].flat(Infinity).filter(Boolean);
-
-/** Keep the page's address and the figure's state in step. Returns what to call after a change. */
-function followAddress(fig, root) {
-  const restore = () => {
-    const link = readLink(fig);
-    if (!link) return;
-    fig.set(link.values);
-    fig.before = fig.state();
-    const notice = link.faults.length > 0 &&
-      `Part of this link was ignored. ${link.faults.join(" ")}`;
-    fig.remember({ notice });
-    root.scrollIntoView({ block: "start", behavior: "instant" });
-  };
-  restore();
-  globalThis.addEventListener("hashchange", restore);
-  let [written, timer] = [linkTo(fig), undefined];
-  return () => {
-    if (linkTo(fig) === written) return;
-    clearTimeout(timer); // browsers limit how often the address may change
-    timer = setTimeout(() => history.replaceState(null, "", written = linkTo(fig)), 200);
-  };
-}
 
 /**
  * Make a figure from two functions of its state, both called again after every change.
@@ -82,7 +61,7 @@ export function figure({ controls = () => [], draw }) {
       if (Math.round(contentRect.width) !== fig.width) requestAnimationFrame(fit);
     });
     watcher.observe(stage);
-    if (fig.onSite && fig.linked.length > 0) afterPaint = followAddress(fig, root);
+    if (fig.onSite) afterPaint = followAddress(fig, root);
     return () => {
       watcher.disconnect();
       clearInterval(fig.local.playing);

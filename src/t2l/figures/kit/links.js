@@ -1,4 +1,5 @@
 // A figure's state as the fragment of a page's address: #FlowExplorer?v=1&B=4&S=8
+// Several figures are joined by ";", and the second figure of a class on its page is "Name.2".
 // A fragment is never sent to a server.
 import { h } from "./dom.js";
 import { button } from "./controls.js";
@@ -7,20 +8,25 @@ import { fault, parse } from "./limits.js";
 const VERSION = "1";
 const spell = (value) => typeof value === "object" ? JSON.stringify(value) : String(value);
 
-export function linkTo(fig) {
+/** This figure's part of a fragment. */
+export function partOf(fig) {
   const pairs = fig.linked.map((name) => [name, spell(fig.get(name))]);
-  const query = new URLSearchParams([["v", VERSION], ...pairs]);
-  return `${location.href.split("#")[0]}#${fig.name}?${query}`;
+  return `${fig.key}?${new URLSearchParams([["v", VERSION], ...pairs])}`;
 }
 
-/** What the address asks of this figure: `{values, faults}`, or undefined if it asks nothing. */
+export const addressOf = (parts) => `${location.href.split("#")[0]}#${parts.join(";")}`;
+
+/** What the address asks of this figure: `{values, faults, first}`, or else undefined. */
 export function readLink(fig) {
-  const prefix = `#${fig.name}?`;
-  if (!location.hash.startsWith(prefix)) return undefined;
-  const query = new URLSearchParams(location.hash.slice(prefix.length));
+  const prefix = `${fig.key}?`;
+  const parts = location.hash.slice(1).split(/;(?=[A-Z]\w*(?:\.\d+)?\?v=)/);
+  const part = parts.find((one) => one.startsWith(prefix));
+  if (!part || fig.linked.length === 0) return undefined;
+  const query = new URLSearchParams(part.slice(prefix.length));
+  const first = part === parts[0];
   const [values, faults] = [{}, []];
   if ((query.get("v") ?? VERSION) !== VERSION) {
-    return { values, faults: ["It was made by a newer edition of this book."] };
+    return { values, faults: ["It was made by a newer edition of this book."], first };
   }
   for (const name of fig.linked.filter((name) => query.has(name))) {
     const value = parse(fig.limits[name], query.get(name));
@@ -28,7 +34,7 @@ export function readLink(fig) {
     if (problem) faults.push(problem);
     else values[name] = value;
   }
-  return { values, faults };
+  return { values, faults, first };
 }
 
 /** A notebook has no address, so there the same button gives the call that rebuilds the figure. */
@@ -45,13 +51,23 @@ function callTo(fig) {
 }
 
 export function shareBar(fig) {
-  const [label, text] = fig.onSite ? ["Copy link", linkTo(fig)] : ["Copy as Python", callTo(fig)];
-  const copy = () => {
-    fig.remember({ shared: text });
-    navigator.clipboard?.writeText(text).catch(() => {}); // the box below can be copied by hand
+  const [label, text] = fig.onSite
+    ? ["Copy link", addressOf([partOf(fig)])]
+    : ["Copy as Python", callTo(fig)];
+  const copy = async () => {
+    fig.remember({ shared: text, copied: "" });
+    try {
+      await navigator.clipboard.writeText(text); // a page served by plain http has no clipboard
+      fig.remember({ copied: "Copied" });
+    } catch {
+      fig.remember({ copied: "The browser refused to copy it. Copy it from this box." });
+    }
   };
   const box = { name: "link", readonly: true, value: text, "aria-label": "This view" };
-  const shown = fig.local.shared === text &&
-    h("input", { ...box, onfocus: ({ target }) => target.select() });
-  return h("div", { class: "t2l-share" }, button(label, copy), shown);
+  const shown = fig.local.shared === text;
+  return h("div", { class: "t2l-share" }, [
+    button(label, copy),
+    h("span", { "aria-live": "polite" }, shown && fig.local.copied),
+    shown && h("input", { ...box, onfocus: ({ target }) => target.select() }),
+  ]);
 }

@@ -23,6 +23,8 @@ export function createState(model, redraw) {
 
   const fig = {
     name: about.name,
+    /** The name in a link, which tells apart two figures of one class on a page. */
+    key: model.place > 1 ? `${about.name}.${model.place}` : about.name,
     limits: about.limits,
     linked: about.linked,
     constants: about.constants,
