@@ -14,13 +14,24 @@ function answerBox(question, index, given, submit) {
   }
   const box = h("input", {
     name: `answer${index + 1}`,
-    placeholder: question.kind === "shape" ? "a shape: [2, 3, 4]" : "a number or a product",
+    placeholder: question.kind === "shape" ? "a shape: [2, 3, 4]" : "a number, or 2*8*768",
     autocomplete: "off",
     "aria-label": `Your answer to question ${index + 1}`,
-    onkeydown: ({ key, target }) => key === "Enter" && submit(target.value),
+    autocapitalize: "off",
+    spellcheck: "false",
+    enterkeyhint: "done",
+    onkeydown: ({ key, isComposing, keyCode, target }) => {
+      // An input method takes Enter to accept its text. Safari marks that only by the code 229.
+      if (key === "Enter" && !isComposing && keyCode !== 229) submit(target.value);
+    },
   });
   const check = button("Check", ({ currentTarget }) => submit(currentTarget.previousSibling.value));
   return h("div", { class: "t2l-group" }, box, check);
+}
+
+function spelled({ kind, answer, unit }) {
+  const number = kind === "int" ? exact(BigInt(answer)) : answer;
+  return unit ? `${number}${unit === "%" ? "" : " "}${unit}` : number;
 }
 
 function draw(fig) {
@@ -30,7 +41,6 @@ function draw(fig) {
     const [kind, word] =
       { true: ["right", "Right. "], false: ["wrong", "Not yet. "] }[result.right] ??
         ["unread", ""];
-    const answer = question.kind === "int" ? exact(BigInt(question.answer)) : question.answer;
     return h(
       "li",
       {},
@@ -41,7 +51,7 @@ function draw(fig) {
       ]),
       h("details", {}, [
         h("summary", {}, "Show the answer"),
-        h("p", {}, h("b", {}, `${answer}. `), prose(question.why)),
+        h("p", {}, h("b", {}, `${spelled(question)}. `), prose(question.why)),
       ]),
     );
   };

@@ -31,7 +31,8 @@ class Question:
 
     `unit` is the unit in which `answer` and the keys of `wrong` are stated, such as "GFLOPs",
     "GiB", "ms" or "%". The reader may then answer in any unit of the same quantity. A float is
-    right within 2%, and so is an integer if `about` says that the question asks for an estimate.
+    right within 2%. If `about` says that the question asks for an estimate, any number is right
+    within 5%.
     """
 
     text: str

@@ -1,0 +1,141 @@
+// The value of typed arithmetic, by recursive descent. Nothing that is typed is ever run.
+import { Refusal } from "./kit/refusal.js";
+import { NOUNS, PURE, singular, unitOf } from "./quiz_units.js";
+
+const TOKEN =
+  /(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|log_?(?:2|10)(?=[ (])|[a-zμ]+|[毫微]秒|字节|分钟|小时|参数|特征|词元|\*\*|\/\/|\S/g;
+const SYNONYMS = new Map([
+  ...[..."x×✕✖·⋅∙•∗"].map((sign) => [sign, "*"]),
+  ...[..."[{【"].map((sign) => [sign, "("]),
+  ...[..."]}】"].map((sign) => [sign, ")"]),
+  ...Object.entries({ "**": "^", "√": "sqrt", per: "/", a: "/", 每: "/", π: "pi" }),
+]);
+const SMALL_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve";
+const CONSTANTS = new Map([
+  ...SMALL_NUMBERS.split(" ").map((word, n) => [word, n]),
+  ...Object.entries({ e: Math.E, pi: Math.PI, half: 0.5, once: 1, twice: 2, double: 2 }),
+]);
+// As in torch and NumPy, "log" is the natural logarithm.
+const { exp, log, log2, log10, sqrt, ceil, floor } = Math;
+const FUNCTIONS = new Map(
+  Object.entries({ exp, ln: log, log, log2, log_2: log2, log10, log_10: log10, sqrt, ceil, floor }),
+);
+
+/** Text that is not arithmetic. A plain Refusal is arithmetic that has no value. */
+export class Unreadable extends Refusal {}
+
+function value(n, powers = PURE) {
+  if (Number.isFinite(n)) return { n, powers };
+  throw new Refusal(Number.isNaN(n) ? "That has no value." : "That is too large to work out.");
+}
+
+function pure({ n, powers }) {
+  if (powers.some(Boolean)) throw new Unreadable();
+  return n;
+}
+
+function add(a, b, sign) {
+  if (String(a.powers) !== String(b.powers)) throw new Refusal("Those units cannot be added.");
+  return value(a.n + sign * b.n, a.powers);
+}
+
+const multiply = (a, b) => value(a.n * b.n, a.powers.map((power, i) => power + b.powers[i]));
+
+function divide(a, b) {
+  if (b.n === 0) throw new Refusal("That divides by zero.");
+  return value(a.n / b.n, a.powers.map((power, i) => power - b.powers[i]));
+}
+
+/**
+ * `{n, powers}` for plain text in lower case: `n` is in FLOPs, bytes and seconds, to those powers.
+ * `nouns` are further words that may follow a number. The caller bounds the length of the text,
+ * and so the depth of the recursion.
+ */
+export function evaluate(text, nouns = []) {
+  const tokens = (text.replace(/\b(math|torch|np|numpy)\./g, "").match(TOKEN) ?? [])
+    .map((token) => SYNONYMS.get(token) ?? token);
+  let at = 0;
+  const take = (...wanted) => wanted.includes(tokens[at]) && tokens[at++];
+  const isNumber = (token = "") => /^\.?\d/.test(token);
+  const isNamed = (token) => CONSTANTS.has(token) || FUNCTIONS.has(token);
+  const opens = (token) => token === "(" || isNamed(token);
+  const isNoun = (token = "") =>
+    !isNamed(token) && [NOUNS, nouns].some((words) => words.includes(singular(token)));
+
+  function sum() {
+    let total = product();
+    for (let sign; (sign = take("+", "-"));) total = add(total, product(), sign === "+" ? 1 : -1);
+    return total;
+  }
+
+  function product() {
+    let total = signed();
+    while (true) {
+      if (take("*")) total = multiply(total, signed());
+      else if (take("//")) total = value(floor(pure(divide(total, signed()))));
+      else if (take("/")) total = divide(total, divisor());
+      else if (opens(tokens[at])) total = multiply(total, signed()); // 2(3+4), 3e^-2
+      else return total;
+    }
+  }
+
+  /** In "tokens/s" and "FLOPs per byte" a word stands for one of itself. */
+  const divisor = () => unitOf(tokens[at] ?? "") || isNoun(tokens[at]) ? named(value(1)) : signed();
+
+  function signed() {
+    const sign = take("+", "-");
+    return sign ? multiply(value(sign === "+" ? 1 : -1), signed()) : named(power());
+  }
+
+  function power() {
+    const base = atom();
+    if (!take("^")) return base;
+    const sign = take("+", "-") === "-" ? -1 : 1;
+    return value(pure(base) ** (sign * pure(power())));
+  }
+
+  /** `amount` with the words that follow it. */
+  function named(amount) {
+    for (; at < tokens.length; at++) {
+      const [word, next] = [tokens[at], tokens[at + 1]];
+      const unit = unitOf(word);
+      if (unit) amount = multiply(amount, value(unit.size, unit.powers));
+      else if (!isNoun(word)) break;
+      if (word === "times" && isNumber(next)) tokens.splice(at + 1, 0, "*");
+      if (/[千万萬亿億]/.test(word) && isNumber(next)) {
+        at++;
+        return add(amount, named(atom()), 1); // 3276万8000
+      }
+    }
+    return amount;
+  }
+
+  function atom() {
+    const token = tokens[at++];
+    if (isNumber(token)) return value(Number(token));
+    if (CONSTANTS.has(token)) return value(CONSTANTS.get(token));
+    if (FUNCTIONS.has(token)) return value(FUNCTIONS.get(token)(pure(atom())));
+    const inside = token === "(" && sum();
+    if (!inside || !take(")")) throw new Unreadable();
+    return inside;
+  }
+
+  const result = sum();
+  if (at < tokens.length) throw new Unreadable();
+  return result;
+}
+
+/** What `read` gives for each of `texts` that it can read. If it can read none, the best reason. */
+export function readEach(texts, read) {
+  const [found, refusals] = [[], []];
+  for (const text of texts) {
+    try {
+      found.push(read(text));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusals.push(error);
+    }
+  }
+  if (found.length > 0) return found;
+  throw refusals.find((refusal) => !(refusal instanceof Unreadable)) ?? new Unreadable();
+}
