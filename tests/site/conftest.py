@@ -1,7 +1,9 @@
 """A built site in real Chromium, opened from file:// with every other host blocked."""
 
 import os
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +13,7 @@ from tools import audit, browser, reference
 from tools import site as builder
 
 NO_BROWSER = "BROWSER TESTS DID NOT RUN: no Chromium was found. Install it, or set T2L_CHROMIUM."
+LONGEST_TYPED = 40
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -51,8 +54,9 @@ def open_page(chromium, site):
     """`open_page("chapters/07-logits")`. An error or an outside request fails the test."""
     faults, pages = [], []
 
-    def opener(name, view="light", fragment=""):
-        page = browser.new_page(chromium, view, faults)
+    def opener(name, view="light", fragment="", has_touch=False):
+        device = SimpleNamespace(new_page=partial(chromium.new_page, has_touch=has_touch))
+        page = browser.new_page(device, view, faults)
         pages.append(page)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
@@ -73,11 +77,29 @@ class Figure:
         self.stage = root.locator(".t2l-stage")
 
     def type(self, **values):
-        """Fill number boxes or text boxes."""
+        """Type over what is in number boxes or text boxes, key by key. A long text is pasted."""
         for name, value in values.items():
-            box = self.root.locator(f'[name="{name}"]')
-            box.fill(str(value))
+            box, text = self.root.locator(f'[name="{name}"]'), str(value)
+            box.press("ControlOrMeta+a")
+            if len(text) > LONGEST_TYPED:
+                self.paste_here(text)
+            elif text:
+                self.page.keyboard.type(text)
+            else:
+                self.page.keyboard.press("Delete")
             box.blur()
+
+    def paste(self, **values):
+        """Paste over what is in number boxes or text boxes."""
+        for name, value in values.items():
+            self.root.locator(f'[name="{name}"]').press("ControlOrMeta+a")
+            self.paste_here(str(value))
+
+    def paste_here(self, text):
+        """Put `text` on the clipboard, and press Ctrl+V."""
+        self.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        self.page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+        self.page.keyboard.press("ControlOrMeta+v")
 
     def choose(self, name, value):
         """Press one of a row of buttons, pick from a menu, or set a check box."""
