@@ -4,6 +4,7 @@ import os
 
 import torch
 
+from t2l.devices import choose, free_bytes
 from t2l.errors import Refusal
 from t2l.hub import Unavailable
 from t2l.model.decoder import Decoder
@@ -17,6 +18,8 @@ __all__ = [
     "TOY_WORDS",
     "can_check",
     "device",
+    "encode",
+    "free_bytes",
     "is_gpt2",
     "load",
 ]
@@ -45,14 +48,8 @@ TOY_IDS = [[0, 1, 2], [4, 5, 6]]  # [B,S]: "the barista handed", "a cup of"
 
 
 def device() -> torch.device:
-    """The device that `T2L_DEVICE` names; without it, CUDA if there is one, else the CPU."""
-    name = os.environ.get("T2L_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise Refusal(f"T2L_DEVICE is {name!r}, but torch {torch.__version__} finds no CUDA GPU.")
-    try:
-        return torch.empty(0, device=name).device  # with its index, so that == holds for tensors
-    except (RuntimeError, AssertionError):
-        raise Refusal(f"T2L_DEVICE is {name!r}, which is no device here. Try cpu.") from None
+    """The device that `T2L_DEVICE` names; without it, a CUDA GPU that works, else the CPU."""
+    return choose(os.environ.get("T2L_DEVICE") or None)
 
 
 def load() -> tuple[Decoder, Tokenizer]:
@@ -73,6 +70,26 @@ def load() -> tuple[Decoder, Tokenizer]:
         )
         model, tokenizer = load_model("tiny"), load_tokenizer("tiny")
     return model.requires_grad_(False).to(device()), tokenizer
+
+
+def encode(
+    sentence: str, model: Decoder, tokenizer: Tokenizer, *, two: bool = False, spare: int = 0
+) -> torch.Tensor:
+    """The sentence's IDs, [1,S], on the model's device. If they had to change, a line says how.
+
+    With `two`, a single token gets a full stop after it, so that there is a token to predict.
+    A text is cut where the model's positions end, less `spare` of them for tokens still to come.
+    """
+    ids = tokenizer.encode(sentence)
+    if not ids:
+        raise Refusal("The sentence is empty. Put some text between its quotes.")
+    if two and len(ids) == 1:
+        print("The sentence is one token, and this step needs two, so a full stop is added.")
+        ids += tokenizer.encode(".")
+    most = model.sizes.max_positions - spare
+    if len(ids) > most:
+        print(f"The sentence is {len(ids):,} tokens. This model has room for the first {most:,}.")
+    return torch.tensor([ids[:most]], device=model.embedding.weight.device)
 
 
 def is_gpt2(tokenizer: Tokenizer) -> bool:
