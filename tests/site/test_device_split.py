@@ -38,6 +38,20 @@ def test_a_device_left_with_nothing_gets_a_message(devices):
     devices.type(V=9, D=4)
     assert "leaves the last of D=4 devices with nothing. Try D=3." in devices.message()
     assert devices.text() == ""
+    devices.press("Set D to 3")
+    assert [devices.number(f"shard{rank}") for rank in range(3)] == [3, 3, 3]
+
+
+def test_no_letter_lies_on_a_block(devices):
+    overlaps = """(drawings) => drawings.flatMap((svg) => [...svg.querySelectorAll("text")].filter(
+      (text) => [...svg.querySelectorAll("rect")].some((rect) => {
+        const [a, b] = [text.getBBox(), rect.getBBox()];
+        return a.x < b.x + b.width && b.x < a.x + a.width &&
+          a.y < b.y + b.height && b.y < a.y + a.height;
+      })).map((text) => text.textContent))"""
+    for split in ("BS", "V", "H"):
+        devices.choose("split", split)
+        assert devices.stage.locator("svg").evaluate_all(overlaps) == []
 
 
 def test_extreme_sizes_fit_a_phone(open_figure):

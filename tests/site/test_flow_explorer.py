@@ -60,6 +60,7 @@ def test_every_model_shows_the_ledgers_numbers(explorer):
         explorer.choose("model", name)
         assert_shows(explorer, t2l.cost(name, B=3, S=7))
     explorer.choose("model", "toy")
+    explorer.press("Use its batch: B = 2, S = 3")
     assert_shows(explorer, t2l.cost("toy", B=2, S=3))
 
 
@@ -89,9 +90,39 @@ def test_heads_that_do_not_divide_H_get_a_message_and_no_stale_number(explorer):
     explorer.type(H=1024)
     assert explorer.message() == "H=1024 does not divide into Nh=12 heads. Try 8 or 16 heads."
     assert explorer.text() == ""
-    explorer.type(Nh=16)
-    assert explorer.message() == ""
+    cures = explorer.root.locator(".t2l-cures button")
+    assert cures.all_inner_texts() == ["Set Nh to 8", "Set Nh to 16"]
+    cures.last.press("Enter")
+    assert (explorer.message(), cures.count()) == ("", 0)
     assert "[2, 16, 512, 64]" in explorer.text()
+    explorer.page.keyboard.press("ArrowRight")  # the focus has gone to the slider of Nh
+    assert "[2, 32, 512, 32]" in explorer.text()
+    explorer.type(H=263)  # a prime: the other suggestion, 263 heads, is more than the figure takes
+    assert cures.all_inner_texts() == ["Set Nh to 1"]
+
+
+def test_arrowing_through_the_models_keeps_B_and_S(explorer):
+    explorer.type(B=5, S=8192)
+    for key in ["ArrowUp", *["ArrowDown"] * (len(MODELS) - 1)]:
+        explorer.root.locator('[name="model"]').press(key)
+        assert "[5, 8192]" in explorer.text()
+    assert_shows(explorer, t2l.cost(MODELS[-1], B=5, S=8192))
+
+
+def test_it_says_why_gpt2s_parameters_grow_past_its_position_table(explorer):
+    verdict = explorer.stage.locator(".t2l-verdict")
+    explorer.type(S=1024)
+    parameters = explorer.number("parameters")
+    assert "position table" not in verdict.inner_text()
+    explorer.slide("S")
+    assert "a row of parameters for each of 1,024 positions" in verdict.inner_text()
+    added = explorer.number("parameters") - parameters
+    assert explorer.number("added_parameters") == added == (1536 - 1024) * 768
+    explorer.slide("S", "ArrowLeft")
+    assert "The table is back at that length" in verdict.inner_text()
+    explorer.choose("model", "llama-2-7b")
+    explorer.type(S=100_000)
+    assert "position table" not in verdict.inner_text()
 
 
 @pytest.mark.parametrize("text", ["", "0", "-3", "2.5", "1e30"])

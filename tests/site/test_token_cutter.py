@@ -79,6 +79,28 @@ def test_the_buttons_go_to_the_merges_that_change_this_text(cutter):
     assert merges_of(GPT2)[12267] == (b"ist", b"a")
 
 
+def test_an_example_or_a_button_brings_back_every_merge(cutter):
+    for button, text in [("All merges", SENTENCE), ("Spaces", token_cutter.EXAMPLES["Spaces"])]:
+        cutter.slide("merges", "Home")
+        cutter.press("Next merge")
+        assert cutter.number("V") < 300
+        cutter.press(button)
+        assert ids(cutter) == real(GPT2).encode(text)
+
+
+def test_typing_at_the_start_of_a_full_box_loses_nothing(cutter):
+    text, box = "0123456789" * 50, cutter.root.locator('[name="text"]')
+    cutter.type(text=text)
+    box.press("ControlOrMeta+Home")
+    cutter.page.keyboard.type("Tea ")
+    assert box.input_value() == f"Tea {text}"
+    assert "504 characters, and the figure takes 500" in cutter.message()
+    assert ids(cutter) == real(GPT2).encode(f"Tea {text}"[:500])
+    for _ in "Tea ":
+        cutter.page.keyboard.press("Backspace")
+    assert (cutter.message(), ids(cutter)) == ("", real(GPT2).encode(text))
+
+
 def test_bytes_stand_under_their_character(cutter):
     cutter.type(text="😀")
     [span] = cutter.stage.locator(".t2l-span").all()
@@ -106,6 +128,8 @@ def test_a_link_restores_the_state_and_markup_in_it_stays_text(open_figure):
 def test_long_text_and_bad_values_get_a_message(open_figure):
     cutter = open_figure(PAGE, "TokenCutter", "narrow", "#TokenCutter?text=" + "a" * 501)
     assert "501 characters, and the figure takes 500" in cutter.message()
+    cutter.press("Keep the first 500")
+    assert cutter.number("characters") == 500
     cutter.type(text="😀" * 20_000)
     assert "20,000 characters, and the figure takes 500" in cutter.message()
     assert ids(cutter) == real(GPT2).encode("😀" * 500)

@@ -3,8 +3,8 @@ import { chosenModels, modelPickers, takeDrops } from "./calculator_models.js";
 import { shares } from "./calculator_shares.js";
 import { rowTable, totals } from "./calculator_tables.js";
 import { choice, logStops, slider, toggle } from "./kit/controls.js";
+import { figureWithCures } from "./kit/cures.js";
 import { h } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
 import { note, verdict } from "./kit/labels.js";
 import { cost, fitInMemory } from "./kit/ledger.js";
 
@@ -75,7 +75,7 @@ function draw(fig) {
   ];
 }
 
-const { render } = figure({ controls, draw });
+const { render } = figureWithCures({ controls, draw });
 export default {
   render(view) {
     takeDrops(view.el);

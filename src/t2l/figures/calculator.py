@@ -52,6 +52,10 @@ class Calculator(LiveFigure):
 
     def _models(self) -> list[Any]:
         names = {config: getattr(self, slot) for slot, config in _CONFIG_OF.items()}
+        for config, name in names.items():
+            # The drawing stores why it refused a file, beside the last good configuration.
+            if name == "custom" and (cause := getattr(self, config).get("_refused")):
+                raise Refusal(str(cause))
         return [
             getattr(self, config) if name == "custom" else name
             for config, name in names.items()

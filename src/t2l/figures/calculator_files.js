@@ -28,11 +28,38 @@ function essentials(schema, config) {
   return kept;
 }
 
+const KEY_OF = { Nh: "num_attention_heads", Nkv: "num_key_value_heads" };
+
+/** The cure that writes a suggested size into `config`, under the key that the file itself uses. */
+function cureIn(schema, config, { values }) {
+  const [[name, size]] = Object.entries(values);
+  const mended = essentials(schema, config);
+  const holder = isRecord(mended.text_config) ? mended.text_config : mended;
+  const spellings = Object.values(schema.family).flatMap(({ names }) =>
+    names?.[KEY_OF[name]] ?? []
+  );
+  const used = [KEY_OF[name], ...spellings].filter((key) => key in holder);
+  const keys = used.length > 0 ? used : [KEY_OF[name]];
+  for (const key of keys) holder[key] = size;
+  return { label: `Set ${keys[0]} to ${size}`, config: mended };
+}
+
+/** As `readConfig`, but each cure of a refusal is `{label, config}`: the mended configuration. */
+export function modelIn(spec, config) {
+  try {
+    return readConfig(spec, config);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    throw new Refusal(error.message, error.cures.map((cure) => cureIn(spec.schema, config, cure)));
+  }
+}
+
 // Python writes Infinity and NaN into JSON, which no browser reads. Strings are matched to skip them.
 const STRING_OR_ENDLESS = /"[^"\\]*(?:\\.[^"\\]*)*"?|Infinity|NaN/g;
 
-/** The configuration in `text`, which `name` stands for in a refusal. */
-export function configInText(spec, text, name = "The text") {
+/** The configuration in `text`. A refusal calls it by its `file` name, if it has one. */
+export function configInText(spec, text, file) {
+  const name = file ?? "The text";
   checkSize(spec, name, text.length);
   if (!text.trim()) throw new Refusal(`${name} is empty.`);
   let config;
@@ -43,7 +70,12 @@ export function configInText(spec, text, name = "The text") {
   } catch (error) {
     throw new Refusal(`${name} is not valid JSON. ${error.message.replace(/\s+/g, " ")}.`);
   }
-  readConfig(spec, config);
+  try {
+    modelIn(spec, config);
+  } catch (error) {
+    if (!(error instanceof Refusal) || !file) throw error;
+    throw new Refusal(`${file} is refused. ${error.message}`, error.cures);
+  }
   return essentials(spec.schema, config);
 }
 

@@ -1,8 +1,9 @@
 // Choosing the calculator's one or two models: a preset, or a config.json of the reader's own.
-import { configInFile, configInText } from "./calculator_files.js";
+import { configInFile, configInText, modelIn } from "./calculator_files.js";
+import { isRecord } from "./kit/configs.js";
 import { button, menu } from "./kit/controls.js";
 import { h } from "./kit/dom.js";
-import { preset, readConfig } from "./kit/families.js";
+import { preset } from "./kit/families.js";
 import { Refusal } from "./kit/refusal.js";
 
 const SLOTS = {
@@ -11,19 +12,47 @@ const SLOTS = {
 };
 const written = (fig, slot) => JSON.stringify(fig.get(SLOTS[slot].config), null, 1);
 
-/** What the reader last typed or dropped, `{text, problem}`, unless the trait has changed since. */
+/**
+ * A slot's last good configuration, and why the one given after it was `refused`, if it was. Both
+ * are in the trait, so a reload gives the same cause and can still go back.
+ */
+function held(fig, slot) {
+  const value = fig.get(SLOTS[slot].config);
+  if (!isRecord(value)) return { config: value };
+  const { _refused: refused, ...config } = value;
+  return { config, refused };
+}
+
+/** What the reader last typed or dropped, `{text, cures}`, unless the trait has changed since. */
 function draftOf(fig, slot) {
   const draft = fig.local[slot];
   return draft?.beside === written(fig, slot) ? draft : {};
 }
 
-function architectureOf(fig, slot) {
+function customModel(fig, slot) {
   const { spec } = fig.constants;
-  if (fig.get(slot) !== "custom") return preset(spec, fig.get(slot));
-  const { problem } = draftOf(fig, slot);
-  if (problem) throw new Refusal(problem);
-  const found = readConfig(spec, fig.get(SLOTS[slot].config));
+  const { config, refused } = held(fig, slot);
+  if (refused) {
+    const back = "model_type" in config ? [{ label: "Go back to the last good one", config }] : [];
+    throw new Refusal(String(refused), [...draftOf(fig, slot).cures ?? [], ...back]);
+  }
+  // A preset that is open in the editor keeps its name until it is changed.
+  const same = spec.presets.find((one) => JSON.stringify(one.config) === JSON.stringify(config));
+  if (same) return preset(spec, same.name);
+  const found = modelIn(spec, config);
   return { ...found, title: `${SLOTS[slot].title} ${found.title}` };
+}
+
+/** A refusal starts with the name of its box, since both files may be called config.json. */
+function architectureOf(fig, slot) {
+  if (fig.get(slot) !== "custom") return preset(fig.constants.spec, fig.get(slot));
+  try {
+    return customModel(fig, slot);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const inSlot = ({ label, config }) => ({ label, values: { [SLOTS[slot].config]: config } });
+    throw new Refusal(`Under “${SLOTS[slot].label}”: ${error.message}`, error.cures.map(inSlot));
+  }
 }
 
 /** The architectures on show. */
@@ -31,25 +60,20 @@ export const chosenModels = (fig) =>
   Object.keys(SLOTS).filter((slot) => fig.get(slot) !== "none")
     .map((slot) => architectureOf(fig, slot));
 
-/** A new model brings S down to its position table, if that is shorter. */
-function shortened(fig, model) {
-  const P = Number(model.sizes.P);
-  return P && P < fig.get("S") ? { S: P } : {};
-}
-
-/** Takes the configuration that `read` gives. A bad one gets a message, and never reaches Python. */
+/** Takes the configuration that `read` gives, or else the reason why it gives none. */
 async function take(fig, slot, read, text) {
   const { spec } = fig.constants;
+  const store = (config, draft) => {
+    fig.local[slot] = { ...draft, beside: JSON.stringify(config, null, 1) };
+    fig.set({ [slot]: "custom", [SLOTS[slot].config]: config });
+  };
   try {
-    const config = await read(spec);
-    fig.local[slot] = { text, beside: JSON.stringify(config, null, 1) };
-    const S = text === undefined ? shortened(fig, readConfig(spec, config)) : {};
-    fig.set({ [slot]: "custom", [SLOTS[slot].config]: config, ...S });
+    store(await read(spec), { text });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const shown = text?.length <= spec.limits.file_bytes ? text : "";
-    fig.local[slot] = { text: shown, problem: error.message, beside: written(fig, slot) };
-    fig.set({ [slot]: "custom" });
+    const config = { ...held(fig, slot).config, _refused: error.message };
+    store(config, { text: shown, cures: error.cures });
   }
 }
 
@@ -72,31 +96,44 @@ function dropTarget(fig, slot) {
 
 /** A file dropped anywhere in `host` goes to the first model. A browser would leave the page. */
 export function takeDrops(host) {
-  for (const type of ["ondragover", "ondrop"]) {
-    host[type] = (event) => host.querySelector("[data-slot]")[type](event);
-  }
+  const passOn = (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    host.querySelector("[data-slot]").dispatchEvent(
+      new event.constructor(event.type, {
+        dataTransfer: event.dataTransfer,
+      }),
+    );
+  };
+  host.ondragover = host.ondrop = passOn;
 }
 
+/** The arrow keys pass through every entry of the list, so no entry may lose the reader's model. */
 function pick(fig, slot, name) {
-  const { spec } = fig.constants;
-  fig.local[slot] = undefined;
-  if (name === "none") return fig.set({ [slot]: name, [SLOTS[slot].config]: {} });
-  if (name !== "custom") {
-    return fig.set({
-      [slot]: name,
-      [SLOTS[slot].config]: {},
-      ...shortened(fig, preset(spec, name)),
-    });
-  }
-  // The editor opens on the model that was showing, which is then easy to vary.
-  const showing = [fig.get(slot), fig.get("model")].map((one) =>
-    spec.presets.find((entry) => entry.name === one)
-  ).find(Boolean);
-  fig.set({ [slot]: name, [SLOTS[slot].config]: showing?.config ?? fig.get("config") });
+  const { presets } = fig.constants.spec;
+  const [trait, aside] = [SLOTS[slot].config, `${slot}_aside`];
+  const isOwn = (config) => !presets.some((one) => one.config === config);
+  if (fig.get(slot) === "custom" && isOwn(fig.get(trait))) fig.local[aside] = fig.get(trait);
+  fig.local[`${slot}_pasting`] = false;
+  if (name !== "custom") return fig.set({ [slot]: name, [trait]: {} });
+  // With no model of the reader's yet, the editor opens on the one showing, which is easy to vary.
+  const showing = [fig.get(slot), fig.get("model")]
+    .map((one) => presets.find((entry) => entry.name === one)).find(Boolean);
+  fig.set({ [slot]: name, [trait]: fig.local[aside] ?? showing?.config ?? fig.get("config") });
+}
+
+/** Gets the editor ready for Ctrl+V. The model stays as it is until some text arrives. */
+function awaitPaste(fig, slot, box) {
+  fig.remember({ [`${slot}_pasting`]: true });
+  const area = box.querySelector("textarea");
+  area.focus();
+  area.select();
 }
 
 function editor(fig, slot) {
-  const { text = written(fig, slot), problem } = draftOf(fig, slot);
+  const { refused } = held(fig, slot);
+  const custom = fig.get(slot) === "custom";
+  const text = custom ? draftOf(fig, slot).text ?? (refused ? "" : written(fig, slot)) : "";
   const onpaste = (event) => {
     const pasted = event.clipboardData.getData("text");
     if (!/^\s*\{/.test(pasted) || !pasted.includes('"model_type"')) return;
@@ -105,11 +142,11 @@ function editor(fig, slot) {
   };
   return h("textarea", {
     name: SLOTS[slot].config,
-    rows: 7,
+    rows: fig.width < 520 ? 3 : 7,
     spellcheck: "false",
     placeholder: "Paste a config.json here.",
     "aria-label": `${SLOTS[slot].label}: config.json`,
-    "aria-invalid": String(Boolean(problem)),
+    "aria-invalid": String(custom && Boolean(refused)),
     value: text,
     oninput: ({ target }) => takeText(fig, slot, target.value),
     onpaste,
@@ -122,7 +159,7 @@ function picker(fig, slot) {
     ["custom", "Your own config.json"],
     ...fig.constants.spec.presets.map(({ name, title }) => [name, title]),
   ];
-  const custom = fig.get(slot) === "custom";
+  const editing = fig.get(slot) === "custom" || fig.local[`${slot}_pasting`];
   const onchange = async ({ target }) => {
     if (target.files[0]) await takeFile(fig, slot, target.files[0]);
     target.value = ""; // so that the same file can be opened again once it is mended
@@ -132,17 +169,15 @@ function picker(fig, slot) {
     button("Open", ({ target }) => target.parentNode.firstChild.click(), {
       "aria-label": `${SLOTS[slot].label}: open a config.json`,
     }),
-    custom ? "or drop a file, or paste below" : [
-      button("Paste", () => pick(fig, slot, "custom"), {
-        "aria-label": `${SLOTS[slot].label}: paste a config.json`,
-      }),
-      "or drop a config.json",
-    ],
+    button("Paste", ({ target }) => awaitPaste(fig, slot, target.closest("[data-slot]")), {
+      "aria-label": `${SLOTS[slot].label}: paste a config.json`,
+    }),
+    "or drop a config.json",
   ]);
   return h("div", { class: "t2l-picker", "data-slot": slot, ...dropTarget(fig, slot) }, [
     menu(fig, slot, { label: SLOTS[slot].label, options, pick: (name) => pick(fig, slot, name) }),
     sources,
-    custom && editor(fig, slot),
+    editing && editor(fig, slot),
   ]);
 }
 

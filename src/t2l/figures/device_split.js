@@ -1,12 +1,12 @@
 import { sizeSliders, valueOf } from "./head_figure.js";
 import { bar } from "./kit/bars.js";
 import { choice, slider } from "./kit/controls.js";
+import { figureWithCures } from "./kit/cures.js";
 import { drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
 import { bytes, exact } from "./kit/format.js";
 import { edge } from "./kit/grid.js";
 import { amount, axis, colour, note, prose, shape, tint, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
+import { Refusal, setTo } from "./kit/refusal.js";
 
 const MOST_DRAWN = 8;
 const SPLITS = {
@@ -26,7 +26,7 @@ const controls = (fig) => [
 ];
 
 /** A matrix in outline, with the part that this device holds filled in. `part` is in fractions. */
-function matrix(name, box, [down, across], split, [from, to], partial) {
+function matrix(box, [down, across], split, [from, to], partial) {
   const held = { ...box };
   const [start, length] = split === down ? ["y", "height"] : ["x", "width"];
   const cut = split === down || split === across;
@@ -39,11 +39,9 @@ function matrix(name, box, [down, across], split, [from, to], partial) {
     style: `fill:${tint(hue, partial ? 10 : cut ? 45 : 24)};stroke:${colour(hue)}`,
     "stroke-dasharray": partial && "4 3",
   };
-  const centre = { x: box.x + box.width / 2, y: box.y + box.height / 2, class: "t2l-centred" };
-  return s("g", { "font-size": 12 }, [
+  return s("g", {}, [
     s("rect", { ...box, fill: "none", class: "t2l-cell" }),
     s("rect", { ...held, ...paint, class: "t2l-moves" }),
-    s("text", centre, name),
   ]);
 }
 
@@ -58,16 +56,22 @@ function device(fig, rank, width) {
   const W = { x: left + thin + 8, y: top, width: width - left - thin - 10, height: thin };
   const Y = { ...W, y: X.y, height: tall };
   const both = [..."BS"].map((name) => s("tspan", { style: `fill:${colour(name)}` }, name));
+  // The names stand outside the blocks, where no edge of a shard can pass through them.
+  const under = (box, name) =>
+    s("text", { x: box.x + box.width / 2, y: box.y + tall + 14, "text-anchor": "middle" }, name);
   const holding = `${SPLITS[split].things} ${exact(first)}–${exact(end - 1)}`;
   return h("div", { class: "t2l-device" }, [
     h("strong", {}, `Device ${rank}`),
     h("div", { class: "t2l-label", "data-number": `shard${rank}`, "data-exact": end - first }, [
       holding,
     ]),
-    drawing(width, X.y + tall + 2, `Device ${rank} holds ${holding}.`, { "font-size": 12 }, [
-      matrix("X", X, ["BS", "H"], split, part),
-      matrix("W", W, ["H", "V"], split, part),
-      matrix(split === "H" ? "part of Y" : "Y", Y, ["BS", "V"], split, part, split === "H"),
+    drawing(width, X.y + tall + 18, `Device ${rank} holds ${holding}.`, { "font-size": 12 }, [
+      matrix(X, ["BS", "H"], split, part),
+      matrix(W, ["H", "V"], split, part),
+      matrix(Y, ["BS", "V"], split, part, split === "H"),
+      under(X, "X"),
+      s("text", { x: W.x - 4, y: W.y + 11, "text-anchor": "end" }, "W"),
+      under(Y, split === "H" ? "part of Y" : "Y"),
       edge("S", { x: X.x, y: X.y, height: tall, text: both }),
       edge("H", { x: X.x, y: X.y, width: thin }),
       edge("V", { x: W.x, y: W.y, width: W.width }),
@@ -138,9 +142,11 @@ function draw(fig) {
   const { split, D } = fig.state();
   const [size, share] = ["size", "share"].map((name) => valueOf(fig, `${split}_${name}`));
   if (share * BigInt(D - 1) >= size) {
+    const fewer = (size + share - 1n) / share;
     throw new Refusal(
       `${split}=${size} in shards of ${share} leaves the last of D=${D} devices with nothing. ` +
-        `Try D=${(size + share - 1n) / share}.`,
+        `Try D=${fewer}.`,
+      [setTo("D", fewer)],
     );
   }
   return [
@@ -156,4 +162,4 @@ function draw(fig) {
   ];
 }
 
-export default figure({ controls, draw });
+export default figureWithCures({ controls, draw });

@@ -1,10 +1,10 @@
 import { productPicture, tensorPicture } from "./flow_blocks.js";
 import { flowOf, TOTALS } from "./flow_steps.js";
 import { bar } from "./kit/bars.js";
-import { logStops, menu, slider } from "./kit/controls.js";
+import { button, logStops, menu, slider } from "./kit/controls.js";
+import { figureWithCures } from "./kit/cures.js";
 import { h, range } from "./kit/dom.js";
 import { preset } from "./kit/families.js";
-import { figure } from "./kit/figure.js";
 import { bytes, count, exact, flops, percent, rounded } from "./kit/format.js";
 import { amount, axis, note, prose, shape, stats, verdict } from "./kit/labels.js";
 import { Refusal } from "./kit/refusal.js";
@@ -24,7 +24,7 @@ function sizesOf(fig, model) {
 }
 
 function controls(fig) {
-  const { model, H, Nh } = fig.state();
+  const { model, B, S, H, Nh } = fig.state();
   const own = sizesOf(fig, model);
   const resized = MODEL_AXES.some((name) => fig.get(name) !== own[name]);
   // The sliders offer only sizes that make whole heads. The number boxes take any.
@@ -36,14 +36,14 @@ function controls(fig) {
   };
   const divisors = range(fig.limits.Nh.max + 1).filter((n) => H % n === 0);
   const pick = (name) => {
-    const batch = name === "toy" ? { B: 2, S: 3 } : {};
-    if (name !== model || resized) fig.set({ model: name, ...sizesOf(fig, name), ...batch });
+    if (name !== model || resized) fig.set({ model: name, ...sizesOf(fig, name) });
   };
   const options = fig.constants.spec.presets.map(({ name, title }) => [name, title]);
-  const reset = h("button", { type: "button", onclick: () => pick(model) }, "Restore its sizes");
+  const toyBatch = button("Use its batch: B = 2, S = 3", () => fig.set({ B: 2, S: 3 }));
   return [
     h("div", { class: "t2l-row" }, menu(fig, "model", { label: "Start from", options, pick }), [
-      resized && reset,
+      resized && button("Restore its sizes", () => pick(model)),
+      model === "toy" && (B !== 2 || S !== 3) && toyBatch,
     ]),
     slider(fig, "B", { label: "sequences" }),
     slider(fig, "S", { label: "tokens in each" }),
@@ -65,13 +65,30 @@ function factor(now, before) {
 const chip = (now, before) =>
   now !== before && h("span", { class: "t2l-chip" }, factor(now, before));
 
+/** Why the parameters depend on S, for as long as they do or have just done. */
+function longerTable({ base, ledger }, before) {
+  const [own, { P, H, S }] = [base.sizes.P, ledger.sizes];
+  const shrunk = before.base.title === base.title && before.ledger.sizes.P > own;
+  if (P === own && !shrunk) return undefined;
+  return h("span", { class: "t2l-reason" }, [
+    h("b", {}, "Why the parameters follow ", axis("S"), " here. "),
+    `${base.title} has a position table, with a row of parameters for each of ${
+      exact(own)
+    } positions. `,
+    P === own ? "The table is back at that length. " : [
+      `The real model refuses ${exact(S)} tokens. The figure lengthens the table, which adds `,
+      amount("added_parameters", (P - own) * H, count, "parameters"),
+      " parameters. ",
+    ],
+    ["Up to ", axis("S"), ` = ${exact(own)} they do not change.`],
+  ]);
+}
+
 function summary(fig, touched, now, before) {
   const moved = AXES.filter((name) => touched.has(name));
   if (moved.length !== 1) {
     const share = percent(Number(now.row.lm_head.flops) / Number(now.forward_flops));
-    return verdict(
-      `The last product is ${share} of the FLOPs. Change a size to see what it touches.`,
-    );
+    return `The last product is ${share} of the FLOPs. Change a size to see what it touches.`;
   }
   const [name] = moved;
   const effect = (label, key) =>
@@ -82,7 +99,7 @@ function summary(fig, touched, now, before) {
     effect("logits", "logits_bytes"),
   ];
   const change = ` from ${exact(fig.before[name])} to ${exact(fig.get(name))}: `;
-  return verdict(axis(name), change, `${effects.join(", ")}.`);
+  return [axis(name), change, `${effects.join(", ")}.`];
 }
 
 function heading(title, shapes, touched) {
@@ -165,7 +182,7 @@ function draw(fig) {
   );
   return [
     stats(TOTALS.map(headline)),
-    summary(fig, touched, now.ledger, before.ledger),
+    verdict(summary(fig, touched, now.ledger, before.ledger), longerTable(now, before)),
     h("div", { class: `t2l-flow ${stacked ? "t2l-stacked" : ""}` }, [
       h("div", { class: "t2l-step t2l-columns" }, columns.map((text) => h("div", {}, text))),
       ids,
@@ -184,4 +201,4 @@ function draw(fig) {
   ];
 }
 
-export default figure({ controls, draw });
+export default figureWithCures({ controls, draw });

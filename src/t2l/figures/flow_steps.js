@@ -10,11 +10,8 @@ export const TOTALS = ["parameters", "forward_flops", "weights_bytes", "logits_b
 /** The ledger for a state of the figure, and its steps. A step's FLOPs lead to it from the last. */
 export function flowOf(spec, { model, B, S, H, V, L, Nh }) {
   checkHeads(BigInt(H), BigInt(Nh), false);
-  const ledger = cost(spec, resize(spec, preset(spec, model), { H, V, L, Nh }), {
-    B,
-    S,
-    stretch: true,
-  });
+  const base = preset(spec, model);
+  const ledger = cost(spec, resize(spec, base, { H, V, L, Nh }), { B, S, stretch: true });
   const { rows, row } = ledger;
   let counted = 0;
   const flopsUpTo = (last) => {
@@ -34,5 +31,5 @@ export function flowOf(spec, { model, B, S, H, V, L, Nh }) {
     step("hidden", "Hidden states", row.final_norm),
     step("logits", "Logits", row.lm_head),
   ];
-  return { ledger, steps };
+  return { base, ledger, steps };
 }

@@ -1,7 +1,7 @@
 import { chart } from "./kit/chart.js";
 import { button, choice, logStops, slider, textBox } from "./kit/controls.js";
+import { figureWithCures } from "./kit/cures.js";
 import { h } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
 import { exact } from "./kit/format.js";
 import { amount, axis, note, stats, verdict } from "./kit/labels.js";
 import { Refusal } from "./kit/refusal.js";
@@ -27,19 +27,27 @@ function chosen(fig) {
 function controls(fig) {
   const { examples, most_characters: most } = fig.constants;
   const { total } = chosen(fig);
-  // Only what fits is kept, so that a pasted book reaches neither the link nor Python.
+  // The box keeps all that is typed. Only what fits reaches the drawing, the link and Python.
   const keep = ({ text }) => {
     const characters = [...text];
-    fig.set({ text: characters.slice(0, most).join("") });
+    fig.local.whole = { text, length: characters.length, kept: characters.slice(0, most).join("") };
+    fig.set({ text: fig.local.whole.kept });
     if (characters.length <= most) return;
-    fig.remember({ notice: `${tooLong(characters.length, most)} The rest was left out.` });
+    fig.remember({ notice: `${tooLong(characters.length, most)} The rest is not drawn.` });
   };
+  const whole = fig.local.whole?.kept === fig.get("text") ? fig.local.whole : undefined;
+  const label = whole?.length > most
+    ? `Your text, of which the first ${exact(most)} characters are drawn`
+    : `Your text, up to ${exact(most)} characters`;
+  // An example is about the real tokenizer, so it brings back every merge.
   const example = ([title, text]) =>
-    button(title, () => fig.set({ text }), { "aria-pressed": String(text === fig.get("text")) });
+    button(title, () => fig.set({ text, merges: fig.limits.merges.max }), {
+      "aria-pressed": String(text === fig.get("text")),
+    });
   const capped = { ...fig, get: (name) => Math.min(fig.get(name), total) };
   const stops = [0, ...logStops(1, total)];
   return [
-    textBox({ ...fig, set: keep }, "text", { label: `Your text, up to ${exact(most)} characters` }),
+    textBox({ ...fig, get: (name) => whole?.text ?? fig.get(name), set: keep }, "text", { label }),
     h("div", { class: "t2l-group", role: "group", "aria-label": "Examples" }, [
       examples.map(example),
     ]),
@@ -51,12 +59,16 @@ function controls(fig) {
 }
 
 /** Buttons that skip the many merges which leave this text as it is. */
-function mergeButtons(fig, steps, n) {
+function mergeButtons(fig, steps, n, total) {
   const [done, next] = [steps.findLast(([at]) => at <= n), steps.find(([at]) => at > n)];
   const before = steps[steps.indexOf(done) - 1];
   const go = (label, step) =>
     button(label, () => step && fig.set({ merges: step[0] }), { "aria-disabled": String(!step) });
-  return h("div", { class: "t2l-group" }, go("Undo a merge", before), go("Next merge", next));
+  return h("div", { class: "t2l-group" }, [
+    go("Undo a merge", before),
+    go("Next merge", next),
+    go("All merges", n < total && [fig.limits.merges.max]),
+  ]);
 }
 
 function tradeOff(fig, steps, { name, total }, n, S) {
@@ -88,7 +100,11 @@ function lastMerge(bytes, token) {
 function draw(fig) {
   const text = fig.get("text");
   const [characters, most] = [[...text].length, fig.constants.most_characters];
-  if (characters > most) throw new Refusal(`${tooLong(characters, most)} Shorten it.`);
+  if (characters > most) {
+    const values = { text: [...text].slice(0, most).join("") };
+    const cure = { label: `Keep the first ${exact(most)}`, values };
+    throw new Refusal(`${tooLong(characters, most)} Shorten it.`, [cure]);
+  }
   if (/\p{Surrogate}/u.test(text)) throw new Refusal("The text is not valid Unicode.");
   if (characters === 0) return verdict("Empty text has no tokens. Type something.");
   const tokenizer = chosen(fig);
@@ -109,7 +125,7 @@ function draw(fig) {
     [[axis("V"), " vocabulary"], amount("V", vocabularySize(n))],
   ];
   return [
-    h("div", { class: "t2l-row t2l-summary" }, stats(sizes), mergeButtons(fig, steps, n)),
+    h("div", { class: "t2l-row t2l-summary" }, stats(sizes), mergeButtons(fig, steps, n, total)),
     strip(text, found.bytes, tokens, newest),
     verdict(
       standsIn && "GPT-2's merges could not be loaded. ",
@@ -126,4 +142,4 @@ function draw(fig) {
   ];
 }
 
-export default figure({ controls, draw });
+export default figureWithCures({ controls, draw });

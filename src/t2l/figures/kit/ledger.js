@@ -1,7 +1,7 @@
 // What a model costs at a given B and S: the twin of t2l/ledger/costs.py. Every formula comes from
 // `spec` (t2l.ledger.export), and every number is a BigInt.
 import { evaluate } from "./expr.js";
-import { Refusal } from "./refusal.js";
+import { Refusal, setTo } from "./refusal.js";
 import { largestThatFits } from "./search.js";
 import { quoteValue, typedSize } from "./sizes.js";
 
@@ -84,7 +84,7 @@ export function cost(spec, model, settings = {}) {
   const notes = [...model.notes];
   if (P && S > P) {
     const past = `S=${S} is past the position table of ${model.title}, which holds ${P} positions.`;
-    if (!stretch) throw new Refusal(`${past} Use S=${P} or less.`);
+    if (!stretch) throw new Refusal(`${past} Use S=${P} or less.`, [setTo("S", P)]);
     notes.push(`${past} The table is lengthened to match.`);
     given.P = S;
   }

@@ -1,2 +1,16 @@
-/** Bad input. A figure shows the message in place of its drawing. */
-export class Refusal extends Error {}
+/**
+ * Bad input. A figure shows the message in place of its drawing. Each of `cures` is a value that
+ * the message suggests, `{label, values}`, which kit/cures.js offers as a button.
+ */
+export class Refusal extends Error {
+  constructor(message, cures = []) {
+    super(message);
+    this.cures = cures;
+  }
+}
+
+/** The cure that sets one size. */
+export const setTo = (name, size) => ({
+  label: `Set ${name} to ${size.toLocaleString("en-US")}`,
+  values: { [name]: Number(size) },
+});

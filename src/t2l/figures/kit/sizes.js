@@ -1,5 +1,5 @@
 // Checks on sizes, with the messages that refuse them: the twin of t2l/ledger/checks.py.
-import { Refusal } from "./refusal.js";
+import { Refusal, setTo } from "./refusal.js";
 
 /** A user's value as short JSON in ASCII. */
 export function quoteValue(value) {
@@ -39,16 +39,24 @@ export function divisorsNear(n, wish) {
 /** Refuses a width that cannot be cut into equal heads. */
 export function checkHeads(H, Nh, maySetHeadDim = true) {
   if (H % Nh === 0n) return;
-  const cure = `Try ${divisorsNear(H, Nh).join(" or ")} heads`;
+  const heads = divisorsNear(H, Nh);
   const other = maySetHeadDim ? ", or set head_dim" : "";
-  throw new Refusal(`H=${H} does not divide into Nh=${Nh} heads. ${cure}${other}.`);
+  throw new Refusal(
+    `H=${H} does not divide into Nh=${Nh} heads. Try ${heads.join(" or ")} heads${other}.`,
+    heads.map((n) => setTo("Nh", n)),
+  );
 }
 
 /** Refuses sizes that no model could have together. */
 export function checkSizes({ Nh, Nkv, E, K, Lw, W }) {
   if (Nh % Nkv) {
-    const cure = `Try Nkv=${divisorsNear(Nh, Nkv).join(" or ")}.`;
-    throw new Refusal(`Nh=${Nh} heads cannot share Nkv=${Nkv} key/value heads evenly. ${cure}`);
+    const near = divisorsNear(Nh, Nkv);
+    throw new Refusal(
+      `Nh=${Nh} heads cannot share Nkv=${Nkv} key/value heads evenly. Try Nkv=${
+        near.join(" or ")
+      }.`,
+      near.map((n) => setTo("Nkv", n)),
+    );
   }
   if (K > E) throw new Refusal(`num_experts_per_tok is ${K}, but there are only ${E} experts.`);
   if (Lw && !W) {
