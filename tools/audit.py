@@ -5,6 +5,17 @@ from playwright.sync_api import Page
 
 _LAYOUT = """() => {
   const faults = [];
+  const crosses = (shape, text) => {
+    const box = text.getBBox();
+    const [top, bottom] = [box.y + 2, box.y + box.height - 2];  // a line of text has some padding
+    const meets = ({ x, y, width = 0, height = 0 }) =>
+      x < box.x + box.width && x + width > box.x && y < bottom && y + height > top;
+    if (!shape.matches("path, line")) return meets(shape.getBBox());
+    for (let along = 0, length = shape.getTotalLength(); along < length; along += 3) {
+      if (meets(shape.getPointAtLength(along))) return true;
+    }
+    return false;
+  };
   const page = document.documentElement;
   if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
   for (const host of document.querySelectorAll("[data-t2l-figure]")) {
@@ -19,6 +30,13 @@ _LAYOUT = """() => {
                            frame.top - box.top - 2, box.bottom - frame.bottom - 2);
       if (box.width > 0 && out > 1) faults.push(`${name} clips the label "${text.textContent}"`);
     }
+    for (const caption of figure.querySelectorAll(".t2l-chart .t2l-halo")) {
+      const drawn = ":is(path, circle, .t2l-rule, .t2l-halo)";
+      const others = [...caption.ownerSVGElement.querySelectorAll(drawn)];
+      if (others.some((other) => other !== caption && crosses(other, caption))) {
+        faults.push(`${name} draws through the label "${caption.textContent}"`);
+      }
+    }
     if (/\\b(NaN|undefined)\\b|\\[object /.test(figure.innerText)) {
       faults.push(`${name} shows NaN, undefined or [object]`);
     }
@@ -29,7 +47,7 @@ _LAYOUT = """() => {
 
 
 def layout_faults(page: Page) -> list[str]:
-    """Sideways scroll, a figure that is empty or overflows, a clipped label, broken maths."""
+    """Sideways scroll, an empty or overflowing figure, a clipped or crossed label, bad maths."""
     return list(page.evaluate(_LAYOUT))
 
 

@@ -48,6 +48,17 @@ def test_the_point_climbs_to_the_ridge_and_then_runs_level(roofline):
     assert down[0] > down[1] > down[2] == down[3]
 
 
+@pytest.mark.parametrize("view", ["light", "narrow"])
+def test_the_points_label_keeps_off_the_lines_all_the_way_up(open_figure, view):
+    roofline = open_figure(PAGE, "Roofline", view)
+    for device in ("measured", "H100 SXM"):
+        roofline.choose("device", device)
+        for B in (1, 4, 12, 64, 300, 1024):
+            roofline.type(B=B)
+            assert f"BS = {B:,}" in roofline.stage.locator(".t2l-halo").all_text_contents()
+            assert roofline.layout_faults() == [], (device, B)
+
+
 def test_the_notebooks_measurements_appear_on_their_own_device_alone(roofline):
     measured = json.loads(roofline.root.get_attribute("data-measured"))
     own, runs = measured["own"], measured["runs"]

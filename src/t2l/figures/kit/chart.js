@@ -1,4 +1,5 @@
 // A line chart. Its legend reads out the values under the pointer, and hides a series when pressed.
+import { besideDot, besideLine, placeCaptions } from "./captions.js";
 import { button } from "./controls.js";
 import { arrowKeys, clamp, drawing, h, s } from "./dom.js";
 import { exact, rounded } from "./format.js";
@@ -31,6 +32,14 @@ function trace(series, x, y, X, Y) {
     style !== "points" && s("path", { ...line, "stroke-dasharray": DASHES[style] }),
     (style === "points" || (points.length <= 16 && !DASHES[style])) &&
       points.filter(usable).map(dot),
+  );
+}
+
+/** What a series draws, as the strokes that a caption must keep off. */
+function strokesOf({ points, style }, x, y, X, Y) {
+  const spots = points.filter(([a, b]) => fits(x, a) && fits(y, b)).map(([a, b]) => [X(a), Y(b)]);
+  return spots.map((spot, i) =>
+    style === "points" ? [spot, spot, 6] : [spots[i - 1] ?? spot, spot, 3]
   );
 }
 
@@ -90,11 +99,6 @@ export function chart(fig, options) {
 
   const across = (at, kind) => s("line", { x1: left, x2: right, y1: at, y2: at, class: kind });
   const upright = (at, kind) => s("line", { x1: at, x2: at, y1: top, y2: bottom, class: kind });
-  const caption = (px, py, text) => {
-    const flip = px > (left + right) / 2;
-    const place = { x: px + (flip ? -8 : 8), y: py < top + 20 ? py + 16 : py - 7 };
-    return s("text", { ...place, "text-anchor": flip ? "end" : "start", class: "t2l-halo" }, text);
-  };
   const xTick = (tick) => {
     const text = (x.format ?? plain)(tick);
     const place = { x: Math.min(X(tick), width - 3.6 * text.length), y: bottom + 16 };
@@ -104,14 +108,28 @@ export function chart(fig, options) {
     across(Y(tick), "t2l-gridline"),
     s("text", { x: left - 6, y: Y(tick) + 4, "text-anchor": "end", class: "t2l-tick" }, yTexts[i]),
   ];
-  const rule = (r) =>
-    (r.y ?? null) === null
-      ? [upright(X(r.x), "t2l-rule"), caption(X(r.x), top, r.label)]
-      : [across(Y(r.y), "t2l-rule"), caption(left, Y(r.y), r.label)];
-  const mark = (m) => [
-    s("circle", { cx: X(m.x), cy: Y(m.y), r: 6, fill: colour(m.hue ?? "ink"), class: "t2l-mark" }),
-    caption(X(m.x), Y(m.y), m.label),
+  const ends = (r) =>
+    (r.y ?? null) === null ? [[X(r.x), top], [X(r.x), bottom]] : [[left, Y(r.y)], [right, Y(r.y)]];
+  const centre = (m) => [X(m.x), Y(m.y)];
+  const rule = (r) => {
+    const [[x1, y1], [x2, y2]] = ends(r);
+    return s("line", { x1, y1, x2, y2, class: "t2l-rule" });
+  };
+  const mark = (m) =>
+    s("circle", { cx: X(m.x), cy: Y(m.y), r: 6, fill: colour(m.hue ?? "ink"), class: "t2l-mark" });
+  const named = (things, places) =>
+    things.filter((one) => one.label).map((one) => ({ text: one.label, places: places(one) }));
+  const captions = [
+    ...named(marks, (m) => besideDot(centre(m), m.label)),
+    ...named(rules, (r) => besideLine(ends(r), r.label)),
   ];
+  const strokes = [
+    ...shown.flatMap((one) => strokesOf(one, x, y, X, Y)),
+    ...rules.map((r) => [...ends(r), 2]),
+    ...marks.map((m) => [centre(m), centre(m), 7]),
+  ];
+  const written = placeCaptions(captions, strokes, { from: [left, 0], to: [width, bottom] })
+    .map((place, i) => s("text", { ...place, class: "t2l-halo" }, captions[i].text));
   const area = { x: left, y: 0, width: width - left, height: bottom + 4 };
   const clipped = { ...area, viewBox: Object.values(area).join(" ") };
   const picture = drawing(
@@ -122,7 +140,7 @@ export function chart(fig, options) {
     s("g", {}, Y.ticks.map(yTick), across(bottom, "t2l-axis"), X.ticks.map(xTick)),
     s("g", {}, cursor !== undefined && upright(X(cursor), "t2l-axis")),
     s("svg", clipped, shown.map((one) => trace(one, x, y, X, Y))),
-    s("g", {}, rules.map(rule), marks.map(mark)),
+    s("g", {}, rules.map(rule), marks.map(mark), written),
   );
   const scaleOf = (axis) => [prose(axis.label), axis.log && " (log scale)"];
   const reading = cursor !== undefined && h("b", {}, `: ${(x.format ?? plain)(cursor)}`);
