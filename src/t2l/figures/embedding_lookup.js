@@ -1,5 +1,5 @@
 import { picture } from "./embedding_picture.js";
-import { stepper, toggle } from "./kit/controls.js";
+import { numberBox, stepper, toggle } from "./kit/controls.js";
 import { clamp, h } from "./kit/dom.js";
 import { evaluate } from "./kit/expr.js";
 import { figure } from "./kit/figure.js";
@@ -50,18 +50,23 @@ function pick(fig, index, id) {
 
 function idBox(fig) {
   const { index, id, b, s } = turn(fig);
-  const oninput = ({ target: { value: text } }) => {
+  const take = (text) => {
     const { E, step, ids } = fig.state();
     const value = parse({ type: "int" }, text);
     const problem = outside(value, E.length);
+    fig.local.spelled = { text, value, index }; // or "2." would lose its point as it is typed
     if (problem) fig.remember({ entry: { text, problem, step, ids } });
     else pick(fig, index, value);
   };
   const bad = badEntry(fig);
-  const box = { type: "number", name: "id", value: bad?.text ?? id, style: "width:64px", oninput };
+  const { spelled } = fig.local;
+  const good = spelled?.index === index && spelled.value === id ? spelled.text : id;
+  // One step past each end, so that the arrow keys too can reach an ID that names no row.
+  const limit = { type: "int", min: -1, max: fig.get("E").length };
+  const box = { limit, value: bad?.text ?? good, refused: Boolean(bad), take, style: "width:64px" };
   return h("label", { class: "t2l-group" }, [
     h("span", { class: "t2l-code" }, `ids[${b},${s}] =`),
-    h("input", { ...box, "aria-invalid": String(Boolean(bad)) }),
+    numberBox(fig, "id", box),
   ]);
 }
 

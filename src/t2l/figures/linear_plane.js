@@ -1,4 +1,4 @@
-import { button, choice } from "./kit/controls.js";
+import { button, choice, numberBox } from "./kit/controls.js";
 import { arrowKeys, clamp, h, s } from "./kit/dom.js";
 import { figure } from "./kit/figure.js";
 import { rounded } from "./kit/format.js";
@@ -40,16 +40,7 @@ function bend(move) {
 
 function controls(fig) {
   const box = (name, hue, spoken) =>
-    h("input", {
-      type: "number",
-      name,
-      step: 0.1,
-      value: fig.typed(name) ?? fig.get(name),
-      style: `color:${colour(hue)}`,
-      "aria-label": spoken,
-      "aria-invalid": String(fig.refused(name)),
-      oninput: ({ target }) => fig.type(name, target.value, fig.limits[name]),
-    });
+    numberBox(fig, name, { step: 0.1, style: `color:${colour(hue)}`, "aria-label": spoken });
   const row = (o) => [
     h("span", { class: "t2l-label" }, `y${"₀₁"[o]}`),
     INPUT_HUES.map((hue, i) => box(`w${o}${i}`, hue, `weight from input ${i} to output ${o}`)),
@@ -115,8 +106,12 @@ function hyperplane({ weight: [[a, b]], bias: [c] }) {
 }
 
 function panels(fig, first, both) {
-  const size = fig.width >= 560 ? Math.floor((fig.width - 24) / 3) : Math.min(fig.width, 280);
-  const plane = view(size, 2.3);
+  // On a phone the input and the result stand above the dots, where no finger hides them.
+  const inLine = fig.width >= 560;
+  const size = Math.floor(inLine ? (fig.width - 24) / 3 : Math.min((fig.width - 12) / 2, 200));
+  const [plane, dragged] = [size, inLine ? size : Math.min(fig.width, 250)].map((n) =>
+    view(n, 2.3)
+  );
   const { between } = fig.state();
   const [same, one, zero] = [(x) => x, linear(first), hyperplane(first)];
   const column = (i) => ({
@@ -126,23 +121,23 @@ function panels(fig, first, both) {
     label: `Column ${i} of the weight`,
   });
   const bias = { names: ["b0", "b1"], origin: [0, 0], hue: BIAS_HUE, label: "The bias" };
-  const panel = (title, attributes, ...inside) =>
-    h("div", {}, h("div", { class: "t2l-label" }, title), plane.frame(title, attributes, inside));
-  return h("div", { class: "t2l-planes" }, [
-    panel("1. The input x", {}, [
+  const panel = ({ frame }, title, attributes, ...inside) =>
+    h("div", {}, h("div", { class: "t2l-label" }, title), frame(title, attributes, inside));
+  return h("div", { class: `t2l-planes ${inLine ? "" : "t2l-two-rows"}` }, [
+    panel(plane, "1. The input x", {}, [
       plane.scene(same),
       plane.axes("x"),
       s("g", {}, zero && zeroLine(plane, zero)),
       arrows(plane, same),
     ]),
-    panel("2. After the layer: drag the dots", { role: "group" }, [
-      plane.scene(one),
-      plane.axes("y"),
-      zeroLine(plane, [[0, -plane.reach], [0, plane.reach]]),
-      arrows(plane, one),
-      [bias, column(0), column(1)].map((part) => handle(fig, plane, part)),
+    panel(dragged, "2. After the layer: drag the dots", { role: "group" }, [
+      dragged.scene(one),
+      dragged.axes("y"),
+      zeroLine(dragged, [[0, -dragged.reach], [0, dragged.reach]]),
+      arrows(dragged, one),
+      [bias, column(0), column(1)].map((part) => handle(fig, dragged, part)),
     ]),
-    panel(`3. After ${between === "nothing" ? "" : `${between} and `}a second layer`, {}, [
+    panel(plane, `3. After ${between === "nothing" ? "" : `${between} and `}a second layer`, {}, [
       plane.scene(both),
       plane.axes("z"),
       between === "nothing" && arrows(plane, both),

@@ -21,8 +21,8 @@ function picture(fig, Y) {
   const { X, W, tokens, words, i, j } = fig.state();
   const [rows, H, V] = [X.length, W.length, words.length];
   const roomy = fig.width >= 520;
-  const [left, gap, top] = [roomy ? 88 : 28, roomy ? 30 : 8, 76];
-  const size = Math.min(40, Math.floor((fig.width - left - gap - (roomy ? 36 : 16)) / (H + V)));
+  const [left, gap, top] = [roomy ? 88 : 56, roomy ? 30 : 6, 76];
+  const size = Math.min(40, Math.floor((fig.width - left - gap - (roomy ? 36 : 6)) / (H + V)));
   const height = Math.min(size, 28);
   const [x, y] = [left + H * size + gap, top + H * height + 26];
   const go = (row, column) => fig.set({ i: clamp(row, 0, rows - 1), j: clamp(column, 0, V - 1) });
@@ -42,14 +42,14 @@ function picture(fig, Y) {
     if (r === i) return { fill: tint("S", 10) };
     return c === j ? { fill: tint("V", 10) } : {};
   };
-  const weight = (on) => `font-size:12.5px;font-weight:${on ? 700 : 400}`;
+  const weight = (on) => `font-size:${roomy ? 12.5 : 11}px;font-weight:${on ? 700 : 400}`;
   const word = (text, c) => {
     const transform = `translate(${x + (c + 0.5) * size + 4},${top - 8}) rotate(-70)`;
     return s("text", { transform, style: weight(c === j) }, text.slice(0, 8));
   };
   const token = (text, r) => {
-    const place = { x: left - 9, y: y + (r + 0.5) * height + 4, "text-anchor": "end" };
-    return s("text", { ...place, style: weight(r === i) }, text.slice(0, 8));
+    const place = { x: left - 8, y: y + (r + 0.5) * height + 4, "text-anchor": "end" };
+    return s("text", { ...place, style: weight(r === i) }, text.slice(0, roomy ? 8 : 7));
   };
   const title = (text, px, py, anchor = "start") =>
     s("text", { x: px, y: py, "text-anchor": anchor, "font-weight": 700 }, text);
@@ -62,10 +62,10 @@ function picture(fig, Y) {
     matrix(X, { x: left, y }, (r) => lit(r === i, "S"), (r) => go(r, j)),
     matrix(W, { x, y: top }, (_, c) => lit(c === j, "V"), (_, c) => go(i, c)),
     matrix(Y, { x, y }, result, go),
-    s("g", {}, words.map(word), roomy && tokens.map(token)),
+    s("g", {}, words.map(word), tokens.map(token)),
     edge("H", { x: left, y, width: H * size }),
     edge("S", { x: left, y, height: rows * height, text: "" }),
-    axisText("S", { x: 0, y: y + rows * height / 2 + 4 }, BS),
+    axisText("S", { x: 0, y: roomy ? y + rows * height / 2 + 4 : y - 8 }, BS),
     edge("H", { x, y: top, height: H * height }),
     edge("V", { x, y: top, width: V * size, text: "" }),
     axisText("V", { x: x + V * size / 2, y: 12, "text-anchor": "middle" }),

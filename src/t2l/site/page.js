@@ -1,4 +1,4 @@
-// What the theme leaves out for readers with a keyboard or a screen reader.
+// What the theme leaves out for readers with a keyboard, a screen reader or a phone.
 {
   const { document } = globalThis;
 
@@ -19,5 +19,25 @@
 
   for (const arrow of document.querySelectorAll("li.has-children > details > summary")) {
     arrow.ariaLabel = `Exercises of ${arrow.closest("li").querySelector("a").textContent}`;
+  }
+
+  // A link to a section loads no new page, so the theme would leave its drawer open over it.
+  for (const drawer of document.querySelectorAll("dialog[id$=sidebar-modal]")) {
+    drawer.addEventListener("click", ({ target }) => {
+      if (target.closest("a[href]")) drawer.close();
+    });
+  }
+
+  // On a phone, site.css stacks the cells of a table of prose. Each then needs its column's name.
+  for (const table of document.querySelectorAll("article table.table")) {
+    const names = [...table.querySelectorAll("thead th")].map((th) => th.textContent.trim());
+    for (const cell of table.querySelectorAll("tbody td")) {
+      if (names[cell.cellIndex]) cell.dataset.column = names[cell.cellIndex];
+    }
+  }
+
+  // In a table of numbers, which scrolls instead, a cell of many words keeps a readable width.
+  for (const cell of document.querySelectorAll(".t2l-output td")) {
+    cell.classList.toggle("t2l-wordy", cell.textContent.trim().split(/\s+/).length > 3);
   }
 }
