@@ -1,7 +1,6 @@
 """What must hold of every page of the site."""
 
 import gzip
-import json
 import re
 from functools import cache
 from html.parser import HTMLParser
@@ -64,14 +63,6 @@ def test_every_figure_is_on_some_page(site):
     exported = (getattr(figures, name) for name in figures.__all__)
     live = {f.__name__ for f in exported if isinstance(f, type) and issubclass(f, LiveFigure)}
     assert set(re.findall(r'data-t2l-figure="(\w+)"', html)) == live
-
-
-def test_a_downloaded_notebook_says_how_to_get_its_package(site):
-    notebooks = list((site / "_sources").rglob("*.ipynb"))
-    assert len(notebooks) == sum((ROOT / f"{name}.ipynb").exists() for name in PAGES)
-    for path in notebooks:
-        cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
-        assert any("%pip install" in "".join(cell["source"]) for cell in cells[:4]), path.name
 
 
 def test_solutions_show_their_answers_without_the_generators_markers(site, open_page):

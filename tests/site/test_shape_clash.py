@@ -1,9 +1,15 @@
+import json
 import random
 import re
+import subprocess
+from pathlib import Path
 
+import deno
 import pytest
 import torch
 from torch import nn
+
+from t2l import figures
 
 PAGE = "chapters/10-when-it-breaks"
 OPERATIONS = {
@@ -11,14 +17,7 @@ OPERATIONS = {
     "matmul": lambda a, b: torch.zeros(a) @ torch.zeros(b),
     "add": lambda a, b: torch.zeros(a) + torch.zeros(b),
 }
-FILL = """(root, pairs) => pairs.map((pair) => {
-  ["left", "right"].forEach((name, i) => {
-    const box = root.querySelector(`[name="${name}"]`);
-    box.value = pair[i].join(", ");
-    box.dispatchEvent(new Event("input"));
-  });
-  return root.querySelector(".t2l-outcome").textContent;
-})"""
+RULES = (Path(figures.__file__).parent / "shape_rules.js").as_uri()
 
 
 def outcome(mode, a, b):
@@ -27,6 +26,18 @@ def outcome(mode, a, b):
     except RuntimeError as error:
         # Later torch puts the kernel's name in front, as in "addmm: mat1 and mat2 …".
         return "RuntimeError: " + re.sub(r"^\w+: ", "", str(error))
+
+
+def by_the_rules(mode, pairs):
+    """What the figure's rules say of each pair of shapes, with no browser."""
+    script = f"""import {{ RULES }} from "{RULES}";
+    console.log(JSON.stringify({json.dumps(pairs)}.map((pair) => RULES.{mode}(...pair))));"""
+    command = [deno.find_deno_bin(), "run", "--no-config", "--allow-read", "--ext=js", "-"]
+    run = subprocess.run(command, input=script, stdout=subprocess.PIPE, text=True, check=True)
+    return [
+        f"RuntimeError: {found['error']}" if "error" in found else f"Result: {found['result']}"
+        for found in json.loads(run.stdout)
+    ]
 
 
 @pytest.fixture
@@ -48,8 +59,13 @@ def test_any_two_shapes_get_pytorchs_own_result_or_error(clash):
         pairs = [(shape(left, 4), shape(*right)) for _ in range(120)]
         clash.choose("mode", mode)
         expected = [outcome(mode, *pair) for pair in pairs]
-        assert clash.root.evaluate(FILL, pairs) == expected
+        assert by_the_rules(mode, pairs) == expected
         assert {text.split(":")[0] for text in expected} == {"Result", "RuntimeError"}
+        # One pair for each form of answer is typed into the figure.
+        forms = {re.sub(r"[\d, ]", "", text): i for i, text in enumerate(expected)}
+        for i in forms.values():
+            clash.type(left=str(pairs[i][0])[1:-1], right=str(pairs[i][1])[1:-1])
+            assert clash.stage.locator(".t2l-outcome").text_content() == expected[i]
 
 
 def test_pasted_errors_are_read_number_by_number(clash):
