@@ -25,8 +25,8 @@ jobs:
     continue-on-error: ${{ matrix.os != 'ubuntu-latest' }}
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
           cache: pip
@@ -47,12 +47,21 @@ jobs:
     runs-on: ${{ vars.GPU_RUNNER || 'ubuntu-latest' }}
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: nvidia-smi
       - run: python run.py test --device cuda --only notebooks
+      - name: Show the report as the job's summary
+        if: ${{ !cancelled() && hashFiles('_build/notebook-report.md') != '' }}
+        shell: bash
+        run: cat _build/notebook-report.md >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: notebook-report
+          path: _build/notebook-report.md
 
   publish:
     name: Publish to Pages
@@ -71,14 +80,18 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
           cache: pip
       - run: python run.py build
-      - uses: actions/upload-pages-artifact@v3
+        env:
+          # For the site's buttons and install cells. Colab, Binder and pip cannot read a private one.
+          T2L_REPOSITORY: >-
+            ${{ !github.event.repository.private && github.event.repository.html_url || '' }}
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
