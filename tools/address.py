@@ -41,8 +41,8 @@ def _update(path: Path, repository: Repository | None) -> bool:
     name = f"{path.parent.name}/{path.name}"
     if path.parent.name == "exercises" and holds_answers(path):
         raise Stop(
-            f"{name} has been edited, so it was kept. Move it out of exercises/, "
-            f"then run `python run.py exercises {path.stem}`."
+            f"{name} has been edited, so it was kept. "
+            "`python run.py lab` moves what was typed into work/; then run this again."
         )
     try:
         notebook = addressed(read(path), repository)

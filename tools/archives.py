@@ -55,15 +55,21 @@ def _plain_files() -> Iterator[Path]:
                 yield path
 
 
+def _add_text(archive: zipfile.ZipFile, name: str, text: str) -> None:
+    """With the date and the permissions of the file that it stands for."""
+    entry = zipfile.ZipInfo.from_file(ROOT / name, f"{BOOK}/{name}", strict_timestamps=False)
+    archive.writestr(entry, text, archive.compression)
+
+
 def book(folder: Path, config: str) -> Path:
     """Zip the book, with `config` as its `_config.yml`."""
     repository, target = named_in(config), folder / f"{BOOK}.zip"
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        archive.writestr(f"{BOOK}/_config.yml", config)
+        _add_text(archive, "_config.yml", config)
         for path in _plain_files():
             archive.write(path, BOOK / path.relative_to(ROOT))
         for name in (f"{page}.ipynb" for page in toc_pages()):
             if (ROOT / name).is_file():
                 notebook = addressed(unanswered(ROOT / name), repository)
-                archive.writestr(f"{BOOK}/{name}", stored_form(notebook))
+                _add_text(archive, name, stored_form(notebook))
     return target

@@ -35,9 +35,9 @@ def services(repository: Repository | None, page: str, no_binder: list[str]) -> 
 def _box(page: str, urls: dict[str, str], context: dict[str, Any]) -> str:
     notebook = context["pathto"](f"_sources/{page}.ipynb", 1)
     ways = [
-        '<strong>On your machine:</strong> unzip <a data-download="book">the book</a>, run '
-        '<code class="literal t2l-short">python run.py lab</code> in its folder, and follow the '
-        "link at the end of this chapter. "
+        '<strong>On your machine:</strong> download <a data-download="book">the book</a>, unzip '
+        'it, and run <code class="literal t2l-short">python run.py lab</code> in its folder. '
+        "In JupyterLab, open this page from the folder <em>exercises</em>. "
         f'<a href="{context["pathto"]("chapters/setup")}">Set-up</a> has the details.'
     ]
     if urls:
@@ -50,12 +50,12 @@ def _box(page: str, urls: dict[str, str], context: dict[str, Any]) -> str:
         ways.append(
             f'<strong>In Colab or any Jupyter:</strong> open <a href="{notebook}" download>this '
             'notebook</a> there, put <a data-download="package">the package</a> beside it, '
-            "and run its first cell."
+            "and run the cells from the top."
         )
     return (
         '<div class="admonition tip t2l-how-to-run">'
         '<p class="admonition-title">To answer these exercises, run them as a notebook</p>'
-        f"<ul>{''.join(f'<li>{way}</li>' for way in ways)}</ul></div>"
+        f"{''.join(f'<p>{way}</p>' for way in ways)}</div>"
     )
 
 

@@ -1,32 +1,55 @@
-import re
-import shutil
-import subprocess
-import sys
+"""What a reader can take from the site. tests/system/test_zip.py builds one with an address."""
 
-from tools import ROOT
+import zipfile
 
-ADDRESS = "https://github.com/OWNER/NAME"
+import pytest
+
+from tests.downloads import download_menu
+from tools.repository import named_in
+from tools.site import toc_pages
+
 PAGE = "exercises/07-logits"
 
 
-def test_one_setting_brings_colab_binder_and_the_install_line(tmp_path):
-    config = (ROOT / "_config.yml").read_text(encoding="utf-8")
-    config = re.sub(r"(?m)^  url: .*", f"  url: {ADDRESS}", config)
-    (tmp_path / "_config.yml").write_text(config, encoding="utf-8")
-    (tmp_path / "_toc.yml").write_text(f"format: jb-book\nroot: {PAGE}\n", encoding="utf-8")
-    (tmp_path / "exercises").mkdir()
-    shutil.copy(ROOT / f"{PAGE}.ipynb", tmp_path / "exercises")
-    start = "from jupyter_book.cli.main import main; main()"
-    subprocess.run([sys.executable, "-c", start, "build", tmp_path], check=True)
+def clicked(page, link):
+    with page.context.expect_event("download") as started:
+        link.click()
+    return started.value
 
-    site = tmp_path / "_build" / "html"
-    html = (site / f"{PAGE}.html").read_text(encoding="utf-8")
-    assert f"colab.research.google.com/github/OWNER/NAME/blob/main/{PAGE}.ipynb" in html
-    assert f"mybinder.org/v2/gh/OWNER/NAME/main?urlpath=lab/tree/{PAGE}.ipynb" in html
-    assert f"git+{ADDRESS}" in (site / "_sources" / f"{PAGE}.ipynb").read_text(encoding="utf-8")
+
+def test_every_page_offers_the_package_and_the_book_and_hides_the_install_cell(site):
+    for name in toc_pages():
+        menu = download_menu(site / f"{name}.html")
+        assert menu["Package (.whl)"].is_file() and menu["Whole book (.zip)"].is_file(), name
+        html = (site / f"{name}.html").read_text(encoding="utf-8")
+        assert "find_spec" not in html and "git+ADDRESS" not in html, name
+        assert "data-download" not in html, name
+        assert ("t2l-how-to-run" in html) == name.startswith("exercises/"), name
+
+
+@pytest.mark.parametrize("view", ["light", "narrow"])
+def test_the_download_menu_gives_the_package(open_page, view):
+    page = open_page(PAGE, view)
+    page.get_by_role("button", name="Download this page").click()
+    wheel = clicked(page, page.get_by_role("link", name="Package (.whl)"))
+    assert wheel.suggested_filename.endswith("-py3-none-any.whl")
+    with zipfile.ZipFile(wheel.path()) as files:
+        assert "t2l/__init__.py" in files.namelist()
+
+
+def test_an_exercise_page_says_how_to_run_it(open_page):
+    page = open_page(PAGE)
+    box = page.locator(".t2l-how-to-run")
+    assert "python run.py lab" in box.inner_text()
+    with zipfile.ZipFile(clicked(page, box.get_by_role("link", name="the book")).path()) as files:
+        assert f"tokens-to-logits/{PAGE}.ipynb" in files.namelist()
+    box.get_by_role("link", name="Set-up").click()
+    page.wait_for_url("**/chapters/setup.html")
 
 
 def test_the_buttons_appear_only_with_an_address(site):
-    has_address = 'url: ""' not in (ROOT / "_config.yml").read_text(encoding="utf-8")
+    with zipfile.ZipFile(site / "downloads" / "tokens-to-logits.zip") as files:
+        repository = named_in(files.read("tokens-to-logits/_config.yml").decode())
+    on_github = repository is not None and repository.host == "github.com"
     html = (site / f"{PAGE}.html").read_text(encoding="utf-8")
-    assert ("mybinder.org" in html) == has_address
+    assert ("colab.research.google.com" in html) == on_github
