@@ -1,7 +1,6 @@
 """Call an answer on one case, and record all that it did."""
 
 import copy
-import dis
 import random
 import sys
 import traceback
@@ -20,7 +19,7 @@ from t2l.grading.compare import difference
 from t2l.grading.exercise import Answer, Case, Exercise
 from t2l.grading.faults import TooSlow, Transcript
 
-_LIBRARIES = {"torch", "numpy", "scipy", "einops", "transformers", "tokenizers", "t2l"}
+LIBRARIES = {"torch", "numpy", "scipy", "einops", "transformers", "tokenizers", "t2l"}
 _OURS = "t2l.grading."
 
 
@@ -81,16 +80,6 @@ def attempt(exercise: Exercise, answer: Answer, case: Case, seed: int) -> Outcom
     return outcome
 
 
-def unwritten(error: BaseException | None) -> str | None:
-    """The function whose own `raise NotImplementedError` this is. PyTorch raises that error too."""
-    if not isinstance(error, NotImplementedError):
-        return None
-    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
-    raised_here = dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("RAISE_VARARGS", "RERAISE")
-    library = frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES
-    return frame.f_code.co_qualname.partition(".")[0] if raised_here and not library else None
-
-
 class _Operators(TorchFunctionMode):
     """`a @ b` is not a call, so the profiler does not report it."""
 
@@ -118,7 +107,7 @@ def forbidden_calls(exercise: Exercise, answer: Answer) -> Iterator[list[str]]:
         library = module.partition(".")[0]
         if declared and module.startswith(_OURS):  # a wrong solution may build on the reference
             return
-        if library == "t2l" or (library in _LIBRARIES and name in exercise.forbid):
+        if library == "t2l" or (library in LIBRARIES and name in exercise.forbid):
             seen.append(f"{library}'s {name}")
 
     def profile(frame: FrameType, event: str, function: Any) -> None:

@@ -1,19 +1,18 @@
-"""Compare two results, by type, then shape, then value, and say in one line how they differ."""
+"""Compare two results, by type, then shape, then value, and find where they first differ."""
 
 import math
 import numbers
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-_MOST_ELEMENTS = 48
-_MOST_CHARACTERS = 400
+from t2l.grading.display import axes, is_whole, kind, show
+
+_WINDOW = 8  # how many elements of a long row are shown
 
 
 @dataclass(frozen=True)
@@ -32,141 +31,190 @@ class AtMost:
     limit: float
 
 
-def shorten(text: str, most: int = _MOST_CHARACTERS) -> str:
-    """One line of bounded length, without the addresses that change from run to run."""
-    text = re.sub(r" at 0x[0-9a-fA-F]+", "", text[: 4 * most]).replace("\n", " ")
-    return text if len(text) <= most else text[: most - 1] + "…"
+@dataclass(frozen=True)
+class Difference:
+    """One sentence about it, and both sides of it, written so that they never read the same."""
+
+    sentence: str
+    expected: str
+    received: str
+    part: str = ""  # of the results, if the two sides show no more than that
+
+    def inside(self, place: str, *, named: bool = False) -> "Difference":
+        """The same, seen from the list or dict that holds it. A `named` place needs no label."""
+        sentence = f"In {place}: {self.sentence[0].lower()}{self.sentence[1:]}"
+        part = "" if named and not self.part else ", ".join(filter(None, [place, self.part]))
+        return replace(self, sentence=sentence, part=part)
 
 
-def show(value: Any, depth: int = 0) -> str:
-    """A value as a learner would type it, cut short if it is large."""
-    if depth > 6:
-        return "…"
-    if isinstance(value, Tensor):
-        if value.numel() > _MOST_ELEMENTS or value.is_meta or value.layout != torch.strided:
-            return _kind(value)
-        return show(value.tolist()).replace(", ", ",")
-    if isinstance(value, Near | AtMost):
-        return show(value.value)
-    if isinstance(value, float):
-        return f"{value + 0.0:.5g}"
-    if isinstance(value, int) and value.bit_length() > 256:
-        return f"an integer of {value.bit_length():,} bits"
-    if isinstance(value, Mapping):
-        pairs = islice(value.items(), _MOST_CHARACTERS // 3)
-        inside = ", ".join(f"{show(k, depth + 1)}: {show(v, depth + 1)}" for k, v in pairs)
-        return shorten(f"{{{inside}}}")
-    if isinstance(value, list | tuple):
-        inside = ", ".join(show(item, depth + 1) for item in value[: _MOST_CHARACTERS // 3])
-        return shorten(f"[{inside}]" if isinstance(value, list) else f"({inside})")
-    if callable(value) and hasattr(value, "__name__"):
-        return str(value.__name__)
-    return shorten(repr(value))
+def _plainly(expected: str, received: str) -> Difference:
+    return Difference(f"Expected {expected}, received {received}.", expected, received)
 
 
-def _shape(x: Tensor) -> str:
-    return f"[{','.join(map(str, x.shape))}]"
+def _labelled(value: Any, label: object) -> str:
+    """For two values whose numbers alone may not tell them apart."""
+    text = show(value)
+    if value is None or isinstance(value, bool):
+        return text
+    return f"{text} ({label})" if is_whole(text) and text != str(label) else str(label)
 
 
-def _kind(value: Any) -> str:
-    if isinstance(value, Tensor):
-        return f"a tensor of shape {_shape(value)}"
-    if value is None or value is Ellipsis:
-        return "None" if value is None else "..."
-    if isinstance(value, bool):
-        return "True or False"
-    if isinstance(value, numbers.Real):
-        return "a number"
-    name = type(value).__name__
-    return f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
+def _kinds(expected: Any, received: Any) -> Difference:
+    sentence = _plainly(kind(expected), kind(received)).sentence
+    return Difference(sentence, *(_labelled(x, kind(x)) for x in (expected, received)))
 
 
-def _tensors(expected: Tensor, received: Tensor, tolerance: float) -> str | None:
+def _layouts(expected: Tensor, received: Tensor) -> Difference | None:
+    pair = expected, received
     if expected.shape != received.shape:
-        return f"Expected shape {_shape(expected)}, received shape {_shape(received)}."
+        found = _kinds(*pair)
+        shapes = _plainly(*(f"shape {axes(x.shape)}" if x.ndim else kind(x) for x in pair))
+        return replace(found, sentence=shapes.sentence)
     if expected.dtype != received.dtype:
-        return f"Right shape, but expected dtype {expected.dtype}, received {received.dtype}."
+        sentence = f"Right shape, but expected dtype {expected.dtype}, received {received.dtype}."
+        return Difference(sentence, *(_labelled(x, x.dtype) for x in pair))
     if expected.device != received.device:
-        return f"Expected a tensor on the input's device, {expected.device}, not {received.device}."
-    expected, received = expected.detach(), received.detach().to_dense()
-    if torch.equal(expected, received):
-        return None
-    if expected.is_floating_point():
-        if tolerance:  # 16-bit results cannot be closer than their own rounding
-            tolerance = max(tolerance, 2 * torch.finfo(expected.dtype).eps)
-        expected, received = expected.double(), received.double()
-        # Sums cancel, so an element near zero is allowed the error of its larger neighbours.
-        scale = min(max(expected.nan_to_num(0, 0, 0).abs().max().item(), 0.01), 1.0)
-        same = torch.isclose(received, expected, tolerance, tolerance * scale, equal_nan=True)
-    else:
-        same = expected == received
-    if same.all():
-        return None
-    at = tuple((~same).nonzero()[0].tolist())
-    values = f"should be {show(expected[at])}; yours is {show(received[at])}."
-    if not at:
-        return f"The value {values}"
-    return f"Right shape, wrong contents: element [{','.join(map(str, at))}] {values}"
-
-
-def _numbers(expected: Any, received: Any, tolerance: float) -> bool:
-    if not isinstance(expected, float) or abs(received) > 1e300:
-        return bool(expected == received)
-    both_nan = math.isnan(expected) and math.isnan(received)
-    return both_nan or math.isclose(expected, received, rel_tol=tolerance, abs_tol=1e-9 * tolerance)
-
-
-def _entries(expected: Mapping, received: Mapping, tolerance: float) -> str | None:
-    for key, value in expected.items():
-        if key not in received:
-            return f"The entry {show(key)} is missing."
-        if found := difference(value, received[key], tolerance):
-            return f"In {show(key)}: {found[0].lower()}{found[1:]}"
-    extra = [key for key in received if key not in expected]
-    return f"The entry {show(extra[0])} should not be there." if extra else None
-
-
-def _items(expected: Sequence, received: Sequence, tolerance: float) -> str | None:
-    if len(expected) != len(received):
-        return f"Expected a length of {len(expected)}, received a length of {len(received)}."
-    for index, pair in enumerate(zip(expected, received, strict=True)):
-        if found := difference(*pair, tolerance):
-            return f"In item {index}: {found[0].lower()}{found[1:]}"
+        sentence = (
+            f"Expected a tensor on the input's device, {expected.device}, not {received.device}."
+        )
+        return Difference(sentence, *(_labelled(x, f"on {x.device}") for x in pair))
     return None
 
 
-def difference(expected: Any, received: Any, tolerance: float) -> str | None:
+def _contents(expected: Tensor, received: Tensor, wrong: Tensor) -> Difference:
+    """Tensors that are too large to read are shown along the row of the first wrong element."""
+    at = tuple(wrong.nonzero()[0].tolist())
+    values = f"should be {show(expected[at])}; yours is {show(received[at])}."
+    sentence = f"Right shape, wrong contents: element {axes(at)} {values}"
+    sides = show(expected), show(received)
+    if not at:
+        return _plainly(*sides)
+    if all(map(is_whole, sides)):
+        return Difference(sentence, *sides)
+    *row, start = at
+    length = expected.shape[-1]
+    start = max(0, min(start, length - _WINDOW))
+    window = (*row, slice(start, start + _WINDOW))
+    index = axes([*row, ":" if length <= _WINDOW else f"{start}:{start + _WINDOW}"])
+    part = f"elements {index}. In all, {int(wrong.sum()):,} of {wrong.numel():,} differ"
+    return Difference(sentence, show(expected[window]), show(received[window]), part)
+
+
+def _tensors(expected: Tensor, received: Tensor, tolerance: float) -> Difference | None:
+    if found := _layouts(expected, received):
+        return found
+    expected, received = expected.detach(), received.detach().to_dense()
+    if torch.equal(expected, received):
+        return None
+    same = _close(expected, received, tolerance)
+    return None if same.all() else _contents(expected, received, ~same)
+
+
+def _close(expected: Tensor, received: Tensor, tolerance: float) -> Tensor:
+    if not expected.is_floating_point():
+        return expected == received
+    if tolerance:  # 16-bit results cannot be closer than their own rounding
+        tolerance = max(tolerance, 2 * torch.finfo(expected.dtype).eps)
+    expected, received = expected.double(), received.double()
+    # Sums cancel, so an element near zero is allowed the error of its larger neighbours.
+    scale = min(max(expected.nan_to_num(0, 0, 0).abs().max().item(), 0.01), 1.0)
+    return torch.isclose(received, expected, tolerance, tolerance * scale, equal_nan=True)
+
+
+def _numbers(expected: Any, received: Any, tolerance: float) -> Difference | None:
+    if abs(received) > 1e300:  # infinite, or an integer that no float can hold
+        same = (expected.item() if isinstance(expected, Tensor) else expected) == received
+    elif isinstance(expected, Tensor):
+        same = bool(_close(expected, torch.tensor(float(received), dtype=torch.float64), tolerance))
+    elif not isinstance(expected, float):
+        same = bool(expected == received)
+    else:
+        both_nan = math.isnan(expected) and math.isnan(received)
+        same = both_nan or math.isclose(
+            expected, received, rel_tol=tolerance, abs_tol=1e-9 * tolerance
+        )
+    if same:
+        return None
+    sides = show(expected), show(received)
+    return _plainly(*sides) if sides[0] != sides[1] else _plainly(str(expected), str(received))
+
+
+def _near(expected: Near, received: Near) -> Difference | None:
+    if abs(expected.value - received.value) <= expected.within:
+        return None
+    places = 1 - math.floor(math.log10(expected.within or 1))  # further digits are noise
+    centre, within = (show(round(x, places)) for x in (expected.value, expected.within))
+    return _measured(f"about {centre} (± {within})", show(received.value))
+
+
+def _at_most(expected: AtMost, received: AtMost) -> Difference | None:
+    if (expected.value <= expected.limit) == (received.value <= expected.limit):
+        return None
+    return _measured(f"at most {expected.limit:,}", f"{received.value:,}")
+
+
+def _measured(allowed: str, measured: str) -> Difference:
+    return Difference(f"Expected {allowed}, measured {measured}.", allowed, measured)
+
+
+def _entries(expected: Mapping, received: Mapping, tolerance: float) -> Difference | None:
+    def about_keys(sentence: str) -> Difference:
+        return Difference(sentence, *(f"the keys {show(list(x))}" for x in (expected, received)))
+
+    for key, value in expected.items():
+        if key not in received:
+            return about_keys(f"The entry {show(key)} is missing.")
+        if found := difference(value, received[key], tolerance):
+            return found.inside(show(key), named=True)
+    extra = [key for key in received if key not in expected]
+    return about_keys(f"The entry {show(extra[0])} should not be there.") if extra else None
+
+
+def _items(expected: Sequence, received: Sequence, tolerance: float) -> Difference | None:
+    """Short lists are shown whole, where that makes the difference plain to see."""
+    if len(expected) != len(received):
+        found = _plainly(f"a length of {len(expected)}", f"a length of {len(received)}")
+        return _in_full(found, expected, received)
+    for index, pair in enumerate(zip(expected, received, strict=True)):
+        if inner := difference(*pair, tolerance):
+            found = inner.inside(f"item {index}")
+            plain = (inner.expected, inner.received) == tuple(map(show, pair))
+            return _in_full(found, expected, received) if plain else found
+    return None
+
+
+def _in_full(found: Difference, expected: Any, received: Any) -> Difference:
+    sides = show(expected), show(received)
+    return Difference(found.sentence, *sides) if all(map(is_whole, sides)) else found
+
+
+def _has_no_axes(value: Any) -> bool:
+    return isinstance(value, Tensor | np.generic | np.ndarray) and value.ndim == 0
+
+
+def difference(expected: Any, received: Any, tolerance: float) -> Difference | None:
     """The first way in which the two differ, or None. Nothing is ever broadcast.
 
     Spellings of one value are equal: a list, a tuple and a `torch.Size`; a dict and a `Counter`;
-    a Python number, a NumPy number and a tensor with no axes, where a number is expected.
+    a Python number, a NumPy number and a tensor with no axes.
     """
     if isinstance(expected, Tensor) and isinstance(received, Tensor):
         return _tensors(expected, received, tolerance)
     if isinstance(expected, Near) and isinstance(received, Near):
-        if abs(expected.value - received.value) <= expected.within:
-            return None
-        return f"Expected about {expected.value:.3g}, measured {received.value:.3g}."
+        return _near(expected, received)
     if isinstance(expected, AtMost) and isinstance(received, AtMost):
-        if (expected.value <= expected.limit) == (received.value <= expected.limit):
-            return None
-        return f"Expected at most {expected.limit:,}, measured {received.value:,}."
+        return _at_most(expected, received)
     if isinstance(expected, Mapping) and isinstance(received, Mapping):
         return _entries(expected, received, tolerance)
     if isinstance(expected, list | tuple) and isinstance(received, list | tuple | range):
         return _items(expected, received, tolerance)
-    if isinstance(expected, numbers.Real):
-        if isinstance(received, Tensor | np.generic) and received.ndim == 0:
-            received = received.item()
-        if isinstance(received, numbers.Real):
-            if _numbers(expected, received, tolerance):
-                return None
-            return f"Expected {show(expected)}, received {show(received)}."
+    if isinstance(expected, numbers.Real) or _has_no_axes(expected):
+        number = received.item() if _has_no_axes(received) else received
+        if isinstance(number, numbers.Real):
+            return _numbers(expected, number, tolerance)
     elif isinstance(received, type(expected)) or {type(expected), type(received)} in (
         {bytes, bytearray},
         {set, frozenset},
     ):
-        if expected == received:
-            return None
-        return f"Expected {show(expected)}, received {show(received)}."
-    return f"Expected {_kind(expected)}, received {_kind(received)}."
+        return None if expected == received else _plainly(show(expected), show(received))
+    return _kinds(expected, received)

@@ -7,18 +7,17 @@ from typing import Any
 
 import torch
 
-from t2l.grading.attempt import (
-    Outcome,
-    attempt,
-    forbidden_calls,
-    standard_conditions,
-    unwritten,
-)
-from t2l.grading.compare import difference, shorten, show
-from t2l.grading.exercise import Answer, Draw, Exercise, Mistake
-from t2l.grading.faults import TooSlow, explain, time_limit
+from t2l.grading import stubs
+from t2l.grading.attempt import Outcome, attempt, forbidden_calls, standard_conditions
+from t2l.grading.compare import difference
+from t2l.grading.display import kind, shorten, show
+from t2l.grading.exercise import Answer, Draw, Exercise, Mistake, Unusable
+from t2l.grading.faults import TooSlow, explain, own_lines, time_limit
 from t2l.grading.limits import Limits
 from t2l.grading.verdict import NOT_STARTED, PASSED, WRONG, Verdict
+
+_NO_RETURN = "Your function has no `return`, so its result is None."
+_SPELLINGS = {"a list": "a tuple", "one number": "a number"}  # of one kind of prediction
 
 
 def _blank(value: Any) -> bool:
@@ -90,22 +89,33 @@ class Examination:
                 return matches[0]
         return None
 
+    def _error(self, error: BaseException, module: str) -> str:
+        if isinstance(error, Unusable):
+            return shorten(str(error))
+        if stub := stubs.reached(error):
+            return stub.advice(self.exercise.name)
+        if self.exercise.observe and not own_lines(error, module):
+            return f"Trying your answer out {explain(error, module)}"
+        return f"Your answer {explain(error, module)}"
+
     def _report(self, index: int, given: Outcome, module: str, only: str | None = None) -> Verdict:
         case, expected, received = self.cases[index], self.expected[index].value, given.value
         if only is not None and isinstance(received, Mapping):
             expected, received = {only: expected[only]}, {only: received[only]}
-        found = None if given.error else difference(expected, received, self.exercise.tolerance)
-        changed = given.changed and f"Your answer changed its input `{given.changed}`."
-        headline = f"Your answer {explain(given.error, module)}" if given.error else found
         names = self.exercise.argument_names(len(case.args))
         arguments = ", ".join(f"{n} = {show(a)}" for n, a in zip(names, case.args, strict=True))
         evidence = {"Input": arguments, "About this input": case.note}
-        if found and not case.args and not self.exercise.observe:
-            headline = self._wrong_prediction(expected, received)  # the value is the solution
-        elif found:
-            if self.exercise.observe and isinstance(expected, Mapping):
-                expected, received = self._first_wrong_entry(expected, received)
-            evidence |= {"Expected": show(expected), "Received": show(received)}
+        headline = ""
+        if given.error:
+            headline = self._error(given.error, module)
+        elif found := difference(expected, received, self.exercise.tolerance):
+            if case.args or self.exercise.observe:
+                headline = found.sentence
+                evidence["Shown below"] = found.part and f"{found.part}."
+                evidence |= {"Expected": found.expected, "Received": found.received}
+            else:
+                headline = self._wrong_prediction(expected, received)  # the value is the solution
+        changed = given.changed and f"Your answer changed its input `{given.changed}`."
         if changed:
             evidence["Also" if headline else "Why it matters"] = (
                 changed if headline else "The caller still needs it. Leave it as it came."
@@ -118,24 +128,22 @@ class Examination:
             printed=shorten(given.printed.strip()),
         )
 
-    def _wrong_keys(self, expected: Mapping, received: Mapping) -> list[Any]:
-        tolerance = self.exercise.tolerance
-        return [k for k in expected if difference(expected[k], received.get(k), tolerance)]
-
-    def _first_wrong_entry(self, expected: Mapping, received: Any) -> tuple[Any, Any]:
-        if isinstance(received, Mapping) and (keys := self._wrong_keys(expected, received)):
-            return expected[keys[0]], received.get(keys[0])
-        return expected, received
-
     def _wrong_prediction(self, expected: Any, received: Any) -> str:
         if not isinstance(expected, Mapping):
             return f"{show(received)} is not right."
         if not isinstance(received, Mapping) or set(received) != set(expected):
             return f"Expected a dict with the keys {show(list(expected))}."
-        key = self._wrong_keys(expected, received)[0]
-        if received[key] is Ellipsis:
+        tolerance = self.exercise.tolerance
+        key = next(k for k in expected if difference(expected[k], received[k], tolerance))
+        wanted, given = expected[key], received[key]
+        if given is Ellipsis:
             return f"{show(key)} has no answer yet."
-        return f"For {show(key)}, {show(received[key])} is not right."
+        if kind(wanted) != _SPELLINGS.get(kind(given), kind(given)):
+            return f"For {show(key)}, write {kind(wanted)}. You wrote {kind(given)}, {show(given)}."
+        if isinstance(given, tuple | list) and any(type(n) is int and n == 0 for n in given):
+            return f"For {show(key)}, {show(given)} is not right. Write 1,000 as `1000` or `1_000`."
+        text = repr(given) if isinstance(given, float) else show(given)  # with all of its digits
+        return f"For {show(key)}, {text} is not right."
 
     def judge(self, answer: Answer, seconds: float = Limits.seconds) -> Verdict:
         with standard_conditions():
@@ -145,13 +153,16 @@ class Examination:
                     given = self._run(answer)
             except TooSlow as error:
                 return Verdict(WRONG, f"Your answer {explain(error, module)}")
-            return self._verdict(given, calls, module)
+            verdict = self._verdict(given, calls, module)
+        ran = verdict.status == WRONG and not given[0].error
+        if ran and not self.exercise.mutates and stubs.lacks_return(answer):
+            return replace(verdict, misconception=_NO_RETURN)
+        return verdict
 
     def _verdict(self, given: list[Outcome], calls: list[str], module: str) -> Verdict:
         exercise = self.exercise
-        if stub := unwritten(given[0].error):
-            waiting = f"Not started: it needs `{stub}`, which is not written yet."
-            return Verdict(NOT_STARTED, "Not started." if stub == exercise.name else waiting)
+        if stub := stubs.reached(given[0].error):
+            return Verdict(WRONG if stub.answered else NOT_STARTED, stub.advice(exercise.name))
         if _blank(given[0].value):
             return Verdict(NOT_STARTED, "Not started.")
         failed = [

@@ -24,6 +24,10 @@ class Case:
 Cases = Iterator[Case]
 
 
+class Unusable(Exception):
+    """Raised by an `observe` that cannot try a result out. Its message is the headline."""
+
+
 class Draw(random.Random):
     """Seeded inputs: everything in `random.Random`, and tensors on the CPU."""
 

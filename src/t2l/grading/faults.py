@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from t2l.grading.compare import shorten
+from t2l.grading.display import shorten
 from t2l.grading.verdict import TOO_LARGE
 
 
@@ -84,13 +84,18 @@ def place(filename: str, line: int) -> str:
     return f"{where}: {source}" if source else where
 
 
-def explain(error: BaseException, module: str, otherwise: str = "") -> str:
-    """The cause, and the last line of the learner's module that was running, if there was one."""
-    steps = [
+def own_lines(error: BaseException, module: str) -> list[tuple[str, int]]:
+    """The lines of the learner's module that were running, the outermost first."""
+    return [
         (frame.f_code.co_filename, line or frame.f_code.co_firstlineno)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__") == module
     ]
+
+
+def explain(error: BaseException, module: str, otherwise: str = "") -> str:
+    """The cause, and the last line of the learner's module that was running, if there was one."""
+    steps = own_lines(error, module)
     if isinstance(error, TooSlow) and steps:
         return f"{cause(error)}, at {place(*_outer_loop(steps))}"
     where = place(*steps[-1]) if steps else otherwise

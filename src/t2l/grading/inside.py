@@ -26,7 +26,7 @@ import torch
 from IPython import get_ipython
 
 import t2l
-from t2l.grading import checks, compare, examine
+from t2l.grading import checks, compare, display, examine
 from t2l.grading.examine import Examination
 from t2l.grading.faults import Transcript, explain, place, time_limit
 from t2l.grading.limits import MIB, WRITTEN_BYTES, Limits
@@ -98,7 +98,7 @@ class _Session:
             for exercise in checks.load(chapter).exercises
             if exercise.name in job["checks"]
         }
-        trusted = (math, torch, torch.nn.functional, compare, examine)
+        trusted = (math, torch, torch.nn.functional, compare, display, examine)
         self.originals = [(module, dict(vars(module))) for module in trusted]
         self.notebook = ModuleType("__main__")
         self.seen: dict[str, Any] = {}
@@ -116,7 +116,7 @@ class _Session:
     def skip(self, command: str) -> None:
         if self.step not in self.skipped:
             self.skipped.add(self.step)
-            self.record(skipped=compare.shorten(command.strip(), 100))
+            self.record(skipped=display.shorten(command.strip(), 100))
 
     def prepare(self) -> None:
         """A notebook's surroundings, with nobody watching and nobody to type."""

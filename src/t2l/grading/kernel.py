@@ -34,6 +34,7 @@ _ENVIRONMENT = {
     "PIP_NO_INDEX": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
+    "T2L_DEVICE": "cpu",
 }
 _QUIET = logging.Logger(__name__, logging.CRITICAL)  # a dead kernel is a result, not a log line
 

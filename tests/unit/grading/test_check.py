@@ -7,6 +7,7 @@ from posixpath import normpath
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 import t2l
 from t2l.errors import Refusal
@@ -79,3 +80,90 @@ def test_a_heading_with_code_and_quotes_makes_one_link():
 def test_what_is_not_an_answer_is_refused(answer, cause):
     with pytest.raises(Refusal, match=cause):
         t2l.check(answer)
+
+
+def test_the_loss_may_be_a_python_number_and_may_view_its_input():
+    def next_token_loss(logits, ids):
+        targets = F.pad(ids[:, 1:], (0, 1), value=-100)
+        return F.cross_entropy(logits.view(-1, logits.shape[-1]), targets.view(-1)).item()
+
+    assert t2l.check(next_token_loss)
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_softmax_along_axis_one_is_named(shift):
+    def softmax(z):
+        weights = torch.exp(z - shift * z.max(dim=1, keepdim=True).values)
+        return weights / weights.sum(dim=1, keepdim=True)
+
+    assert "along axis 1" in t2l.check(softmax).text
+
+
+def test_gradients_that_overlook_the_padding_are_named():
+    def head_gradients(X, weight, targets, chunk_size):
+        dX, dW = [], 0
+        for x, ids in zip(X.split(chunk_size), targets.split(chunk_size), strict=True):
+            dY = F.linear(x, weight).softmax(dim=-1)
+            dY[range(len(x)), ids] -= 1
+            dX.append(dY @ weight / len(X))
+            dW = dW + dY.T @ x / len(X)
+        return torch.cat(dX), dW
+
+    assert "You treat a target of -100 as a real token" in t2l.check(head_gradients).text
+
+
+@pytest.mark.parametrize(
+    ("shape", "parameters", "advice"),
+    [
+        ((4, 100, 50, 000), 1, "Write 1,000 as `1000`"),
+        ((4, 100, 50_000), "50M", "write a number. You wrote a string, '50M'."),
+        ((4, 100, 50_000), 50_000_000.5, "50000000.5 is not right"),
+    ],
+)
+def test_a_prediction_is_shown_as_python_read_it(shape, parameters, advice):
+    def lm_head_costs():
+        keys = ["logits shape", "parameters", "FLOPs", "FLOPs, last position only"]
+        return dict(zip(keys, [shape, parameters, ..., ...], strict=True))
+
+    assert advice in t2l.check(lm_head_costs).text
+
+
+def test_a_missing_return_is_named():
+    def lm_head(x, weight):
+        def product():
+            return x @ weight.T
+
+        product()
+
+    assert "has no `return`" in t2l.check(lm_head).text
+
+
+def test_a_case_that_an_answer_leaves_out_is_not_called_a_blank():
+    def text_to_bytes(s):
+        if not s.isascii():
+            raise NotImplementedError
+        return list(s.encode())
+
+    assert "Your answer raised NotImplementedError, at line" in t2l.check(text_to_bytes).text
+
+
+def test_a_leftover_raise_is_named_when_only_some_inputs_reach_it():
+    def matmul_shape(x_shape, w_shape):
+        if x_shape[-1] == w_shape[0]:
+            return (*x_shape[:-1], w_shape[1])
+        raise NotImplementedError
+
+    assert "Delete that line" in t2l.check(matmul_shape).text
+
+
+def test_a_class_with_one_blank_method_is_told_which():
+    class MiniLinear(torch.nn.Module):
+        def __init__(self, in_features, out_features, bias):
+            super().__init__()
+            self.weight = torch.nn.Parameter(torch.zeros(out_features, in_features))
+            self.bias = torch.nn.Parameter(torch.zeros(out_features)) if bias else None
+
+        def forward(self, x):
+            raise NotImplementedError
+
+    assert "`MiniLinear.forward` is not written yet" in t2l.check(MiniLinear).text

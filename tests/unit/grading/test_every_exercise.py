@@ -4,16 +4,21 @@ T2L_SEEDS=200 tries more seeds than the default.
 """
 
 import ast
+import linecache
 import os
 import re
 from functools import cache
 from unittest import mock
 
+import numpy as np
 import pytest
+import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import t2l
 from t2l.grading import checks, submissions
+from t2l.grading.compare import AtMost
 from t2l.grading.examine import Examination
 from t2l.grading.exercise import Case, non_contiguous
 from t2l.grading.marking import exercises_of
@@ -37,19 +42,39 @@ def headings(book):
     return re.findall(r"^#+ (.*)$", prose, re.MULTILINE)
 
 
+def run_cell(source, names):
+    """Run it as Jupyter does, which keeps a cell's text for tracebacks."""
+    file = f"<test {hash(source)}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    exec(compile(source, file, "exec"), names)
+
+
 @cache
 def answers(folder, chapter):
     """Everything that a notebook defines, once all its cells have run."""
     names = {"__name__": "notebook", "display": print}
     with mock.patch.object(t2l, "check", lambda answer: None):
         for source in text_of(notebook(folder, chapter), "code"):
-            exec(source, names)
+            run_cell(source, names)
     return names
 
 
 @cache
 def examinations(chapter):
     return [Examination(e, seed) for e in checks.load(chapter).exercises for seed in SEEDS]
+
+
+def first_examinations(chapter):
+    return [exam for exam in examinations(chapter) if exam.seed == 0]
+
+
+def assert_shows_a_difference(verdict, why):
+    evidence = dict(verdict.evidence)
+    assert not re.search(r"Near\(|AtMost\(|np\.\w+\(|Ellipsis", str(verdict.evidence)), why
+    if "Expected" in evidence:
+        assert evidence["Expected"] != evidence["Received"], why
+    if limit := re.search("expected (.*), measured", verdict.headline):
+        assert evidence["Expected"] == limit[1], why
 
 
 def judged(exam, answer):
@@ -107,6 +132,132 @@ def test_each_wrong_solution_gets_its_own_message(chapter):
         for mistake in exam.exercise.mistakes:
             verdict, why = judged(exam, mistake.answer)
             assert (verdict.status, verdict.misconception) == ("wrong", mistake.message), why
+            assert_shows_a_difference(verdict, why)
+
+
+def changed(answer, change):
+    return lambda *args: change(answer(*args))
+
+
+def last_element_off(x):
+    x = x.detach().contiguous().clone()
+    x.view(-1)[-1:] = x.view(-1)[-1:] == 0
+    return x
+
+
+SPOILERS = [
+    lambda result: "wrong",
+    lambda result: tree_map_only(Tensor, last_element_off, result),
+    lambda result: tree_map_only(Tensor, lambda x: x.detach().double(), result),
+    lambda result: tree_map_only(Tensor, lambda x: x.detach()[None].numpy(), result),
+    lambda result: tree_map_only(Tensor, lambda x: x[None].tolist(), result),
+]
+
+
+@every_chapter
+def test_a_mistake_that_nobody_foresaw_shows_a_difference(chapter):
+    for exam in first_examinations(chapter):
+        solution = answers("solutions", chapter)[exam.exercise.name]
+        has_tensors = any(isinstance(x, Tensor) for x in tree_leaves(exam.expected[0].value))
+        for spoil in SPOILERS if has_tensors and not isinstance(solution, type) else SPOILERS[:1]:
+            verdict, why = judged(exam, changed(solution, spoil))
+            assert verdict.status == "wrong", why
+            assert_shows_a_difference(verdict, why)
+
+
+@every_chapter
+@pytest.mark.parametrize("spell", [float, np.float64, np.array, torch.tensor])
+def test_one_number_may_be_spelt_in_any_way(chapter, spell):
+    for exam in first_examinations(chapter):
+        exercise, value = exam.exercise, exam.expected[0].value
+        number = value.get("loss") if exercise.observe and isinstance(value, dict) else value
+        if not isinstance(number, int | float) and getattr(number, "shape", None) != ():
+            continue
+
+        def respell(result):
+            return spell(result.item() if isinstance(result, Tensor) else result)
+
+        solution = answers("solutions", chapter)[exercise.name]
+        verdict, why = judged(exam, changed(solution, respell))
+        if exercise.name != "chunked_loss":
+            assert verdict.status == "passed", why
+        else:  # the one loss that must carry gradients
+            assert "expected 'a tensor'" in verdict.headline, why
+            assert spell is np.array or "gradient" in verdict.misconception, why
+            assert "returns a tensor" in tasks(chapter)[exercise.name]
+
+
+@every_chapter
+def test_an_answer_beside_the_stubs_raise_is_told_to_delete_it(chapter):
+    stub = "raise NotImplementedError  # your code goes here"
+    exams = {exam.exercise.name: exam for exam in first_examinations(chapter)}
+    for source in text_of(notebook("solutions", chapter), "code"):
+        if "# BEGIN SOLUTION" not in source:
+            continue
+        exam = exams[re.findall(r"(?m)^(?:def|class) (\w+)", source)[-1]]
+        below = source.replace("# BEGIN SOLUTION", stub)
+        above = re.sub(
+            r"# BEGIN SOLUTION\n( *).*?# END SOLUTION", rf"y = 1\n\1{stub}", source, flags=re.S
+        )
+        for cell, ending in (below, "Delete that line."), (above, "and `return` your result."):
+            names = dict(answers("solutions", chapter))
+            run_cell(cell, names)
+            answer = names[exam.exercise.name]
+            verdict, why = judged(exam, answer)
+            line = cell[: cell.index(stub)].count("\n") + 1
+            assert verdict.status == "wrong", why
+            assert f"on line {line}. Delete that line" in verdict.headline, why
+            assert isinstance(answer, type) or verdict.headline.endswith(ending), why
+
+
+def tasks(chapter):
+    """What each task says, on one line and without its hints."""
+    texts = [" ".join(text.split()) for text in text_of(notebook("exercises", chapter), "markdown")]
+    found = [re.match(r"## \d\. \w+ `(\w+)` \(.*?\)(.*?)<details>", text) for text in texts]
+    return dict(match.groups() for match in found if match)
+
+
+def demands(exam):
+    """For each unusual thing that the check asks, a pattern for the words that announce it."""
+    given = [argument for case in exam.cases for argument in case.args]
+    results = tree_leaves([outcome.value for outcome in exam.expected])
+    inputs = [x for x in tree_leaves(given) if isinstance(x, Tensor)]
+    dtypes = {x.dtype for x in [*inputs, *results] if isinstance(x, Tensor)}
+    floats = [x for x in inputs if x.is_floating_point()]
+    asked = {
+        "contiguous": any(not x.is_contiguous() for x in inputs),
+        "torch.bool": torch.bool in dtypes,
+        "bf16": torch.bfloat16 in dtypes,
+        "-inf": any(x.isinf().any() for x in floats),
+        "[-−]100": any((x == -100).any() for x in inputs),
+        "hundreds|huge|large": any((x.nan_to_num(0, 0, 0).abs() >= 200).any() for x in floats)
+        and exam.exercise.name != "standardize",  # which takes no exponential
+        r"empty|`\(\)`": any(
+            isinstance(x, str | list | tuple | dict | Tensor) and not len(x) for x in given
+        ),
+        "the bytes of|has space for": any(isinstance(x, AtMost) for x in results),
+        "[Ww]ithout|none of|alone": bool(
+            exam.exercise.forbid - {exam.exercise.name, "linear_cross_entropy"}
+        ),
+    }
+    assert dtypes <= {torch.float32, torch.int64, torch.bool, torch.bfloat16}
+    return [words for words, is_asked in asked.items() if is_asked]
+
+
+@every_chapter
+def test_what_the_check_demands_the_task_says(chapter):
+    opening = " ".join(text_of(notebook("exercises", chapter), "markdown")[0].split())
+    assert "In Jupyter, " in opening and "Fill in a cell" not in opening  # a page has no cells
+    assert "leave the arguments as they came" in opening and "functions of `t2l`" in opening
+    for exam in first_examinations(chapter):
+        task = tasks(chapter)[exam.exercise.name]
+        for words in demands(exam):
+            assert re.search(words, task), f"{exam.exercise.name} must speak of: {words}"
+        if any(isinstance(x, Tensor) for x in tree_leaves(exam.expected[0].value)):
+            assert "keeps the dtype of the input" in opening
+        assert (
+            "linear_cross_entropy" not in exam.exercise.forbid or "linear_cross_entropy" in opening
+        )
 
 
 @every_chapter
@@ -148,8 +299,8 @@ def test_the_notebook_and_its_checks_agree(chapter):
     assert checks.choose(chapter) == [(chapter, e.name, e.points) for e in exercises]
     title, *rest = headings(book)
     assert title.startswith(f"Exercises {int(chapter[:2])}: ")
-    tasks = [m.groups() for h in rest if (m := re.fullmatch(r".*`(\w+)`.*\((\d+) points?\)", h))]
-    assert tasks == [(e.name, str(e.points)) for e in exercises]
+    listed = [m.groups() for h in rest if (m := re.fullmatch(r".*`(\w+)`.*\((\d+) points?\)", h))]
+    assert listed == [(e.name, str(e.points)) for e in exercises]
     code = "\n".join(ast.unparse(ast.parse(source)) for source in text_of(book, "code"))
     assert re.findall(r"^t2l\.check\((\w+)\)$", code, re.MULTILINE) == [e.name for e in exercises]
     assert "\n".join(text_of(book, "markdown")).count("<details>") >= len(exercises)

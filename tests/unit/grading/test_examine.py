@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 
 from t2l.grading.compare import AtMost, Near
+from t2l.grading.display import show
 from t2l.grading.examine import Examination
 from t2l.grading.exercise import Case, Chapter
 from t2l.model.memory import Footprint
@@ -103,7 +105,10 @@ def test_a_random_result_is_judged_by_its_statistics():
     exercise.mistake("That is the variance.")(lambda n: 0.01 * torch.randn(n))
     assert judge(exercise, lambda n: torch.randn(2 * n)[n:] / 10).status == "passed"
     assert judge(exercise, lambda n: torch.randn(n) / 100).misconception == "That is the variance."
-    assert "expected about 0.1" in judge(exercise, torch.randn).headline
+    verdict = judge(exercise, torch.randn)
+    allowed = dict(verdict.evidence)["Expected"]
+    assert allowed.startswith("about 0.1") and allowed.endswith("(± 0.005)")
+    assert f"expected {allowed}, measured" in verdict.headline
 
 
 def test_memory_kept_for_backward_is_seen_wherever_it_is_kept():
@@ -126,7 +131,8 @@ def test_memory_kept_for_backward_is_seen_wherever_it_is_kept():
     assert judge(exercise, lambda x: x.repeat(100).sum() / 100).status == "passed"
     verdict = judge(exercise, Hoarder.apply)
     assert verdict.misconception == "Too much is kept."
-    assert "measured 2,004" in verdict.headline
+    assert verdict.headline == "In 'kept': expected at most 100, measured 2,004."
+    assert verdict.lines[-2:] == ["Expected: at most 100", "Received: 2,004"]
 
 
 def test_a_footprint_counts_new_memory_only():
@@ -186,3 +192,68 @@ def test_pytorchs_own_not_implemented_error_is_a_wrong_answer():
         return 1
 
     assert judge(declare(one, Case(torch.arange(3))), lambda x: x.softmax(0)).status == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("value", "typed"),
+    [
+        ((4,), "(4,)"),
+        (torch.Size([4]), "(4,)"),
+        ([(), (1,), [2]], "[(), (1,), [2]]"),
+        ({"a": ...}, "{'a': ...}"),
+        ((np.int64(3), np.float32(0.5), np.bool_(True)), "(3, 0.5, True)"),
+        (np.arange(3), "[0, 1, 2]"),
+        ([1e15, 1e-5, 134_515_008.0, -0.0], "[1e15, 1e-5, 134515008, 0]"),
+    ],
+)
+def test_a_value_is_shown_as_it_is_typed(value, typed):
+    assert show(value) == typed
+
+
+def test_a_large_tensor_is_shown_where_it_is_wrong():
+    def table():
+        return torch.arange(200).view(2, 100)
+
+    def answer():
+        return table().where(table() != 198, -1)
+
+    exercise = declare(table, Case(), observe=lambda answer: ["first", answer()])
+    assert judge(exercise, answer).lines[1:] == [
+        "Shown below: item 1, elements [1,92:100]. In all, 1 of 200 differ.",
+        "Expected: [192,193,194,195,196,197,198,199]",
+        "Received: [192,193,194,195,196,197,-1,199]",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("right", "given"),
+    [
+        (1000, 999.9999999),
+        ([1000], [999.9999999]),
+        (torch.tensor(2.0), 10**400),
+        (torch.tensor(2.0), math.nan),
+        (torch.tensor(2.0), 2.001),
+        (torch.tensor([1]), [1]),
+        (torch.ones(60), torch.ones(60).double()),
+        (torch.ones(2), torch.ones(2, device="meta")),
+        (torch.ones(0, 2), torch.ones(0, 3)),
+        ([0] * 500, [0] * 501),
+        ([0] * 500, [0] * 499 + [1]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_results_that_differ_never_read_the_same(right, given):
+    def result(x):
+        return right
+
+    evidence = dict(judge(declare(result, Case(0)), lambda x: given).evidence)
+    assert evidence["Expected"] != evidence["Received"]
+
+
+def test_an_error_in_the_checks_own_use_of_a_result_is_not_put_down_to_a_line():
+    def pair(x):
+        return x, x
+
+    exercise = declare(pair, Case(1), observe=lambda answer, x: answer(x)[1])
+    answer = eval("lambda x: x", {"__name__": "notebook"})
+    assert judge(exercise, answer).headline.startswith("Trying your answer out raised TypeError")

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from t2l.grading.exercise import Case, Cases, Chapter, Draw, non_contiguous
+from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
 chapter = Chapter("07-logits")
 
@@ -175,6 +175,27 @@ def _(logits: Tensor) -> Tensor:
     return _normalise((logits - logits.amax(0, keepdim=True)).exp(), dim=0)
 
 
+_AXIS_ONE = "You normalised along axis 1. That is the last axis only when there are exactly two."
+
+
+@softmax.mistake(_AXIS_ONE)
+def _(logits: Tensor) -> Tensor:
+    return _normalise((logits - logits.amax(1, keepdim=True)).exp(), dim=1)
+
+
+@softmax.mistake(_AXIS_ONE)
+def _(logits: Tensor) -> Tensor:
+    return _normalise((logits - logits.amax(-1, keepdim=True)).exp(), dim=1)
+
+
+@softmax.mistake(
+    "A maximum or a sum lost its axis, so it lines up with V and not with its own row. Keep that "
+    "axis, with size 1."
+)
+def _(logits: Tensor) -> Tensor:
+    return _normalise((logits - logits.amax(-1)).exp())
+
+
 @softmax.mistake("The whole tensor sums to 1. Each row is its own distribution over V.")
 def _(logits: Tensor) -> Tensor:
     weights = (logits - logits.max()).exp()
@@ -187,8 +208,6 @@ def _logits_and_ids(draw: Draw) -> Cases:
     for _ in range(2):
         B, S, V = draw.sizes(3, low=3)
         yield Case(3 * draw.randn(B, S, V), draw.ids(V, B, S))
-    logits, ids = non_contiguous(draw.randn(2, 3, 5)), non_contiguous(draw.ids(5, 2, 3))
-    yield Case(logits, ids, note="Neither tensor is contiguous in memory.")
 
 
 def _loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -236,6 +255,29 @@ def _(logits: Tensor, ids: Tensor) -> Tensor:
 )
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits.flatten(0, 1)[:-1], ids.flatten()[1:])
+
+
+@next_token_loss.mistake(
+    "The shift is right, but a slice leaves gaps in memory, and `view` cannot join axes across "
+    "them. This step has to be allowed to copy.",
+    section="Flatten, multiply, fold",
+)
+def _(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits[:, :-1].view(-1, logits.shape[-1]), ids[:, 1:].view(-1))
+
+
+@next_token_loss.mistake(
+    "`cross_entropy` takes axis 1 for the vocabulary, and yours holds the positions. Give it one "
+    "row for each prediction.",
+    section="Flatten, multiply, fold",
+)
+def _(logits: Tensor, ids: Tensor) -> Tensor:
+    return F.cross_entropy(logits[:, :-1], ids[:, 1:])
+
+
+@next_token_loss.mistake("That is the sum of the losses. The task asks for their mean.")
+def _(logits: Tensor, ids: Tensor) -> Tensor:
+    return _loss(logits[:, :-1], ids[:, 1:]) * ids[:, 1:].numel()
 
 
 def _logits_and_p(draw: Draw) -> Cases:

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2l.grading.compare import Near
-from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
+from t2l.grading.display import kind
+from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 
 chapter = Chapter("08-inside-linear")
 
@@ -129,21 +130,23 @@ def _sizes_and_input(draw: Draw) -> Cases:
     yield Case(n_in, n_out, False, draw.randn(B, n_in))
 
 
-def _use(kind: Answer, in_features: int, out_features: int, bias: bool, x: Tensor) -> object:
+def _use(module: Answer, in_features: int, out_features: int, bias: bool, x: Tensor) -> object:
     """What a user sees of the class. The weights are set here, so no seed has to match."""
-    layer = kind(in_features, out_features, bias=bias)
+    layer = module(in_features, out_features, bias=bias)
     parameters = dict(sorted(layer.named_parameters()))
     seen: dict[str, object] = {"parameters": {name: p.shape for name, p in parameters.items()}}
     if seen["parameters"] != _shapes(in_features, out_features, bias):
         return seen
     seen["state_dict"] = sorted(layer.state_dict())
-    for name, p in kind(25, 2000, bias=bias).named_parameters():
+    for name, p in module(25, 2000, bias=bias).named_parameters():
         seen[f"largest initial {name} of MiniLinear(25, 2000)"] = Near(p.abs().max().item(), 0.004)
         seen[f"mean initial {name} of MiniLinear(25, 2000)"] = Near(p.mean().item(), 0.025)
     with torch.no_grad():
         for p in parameters.values():
             p.copy_(torch.arange(p.numel()).view(p.shape) % 7 - 2)
     seen["output, with weights set by the check"] = y = layer(x)
+    if not isinstance(y, Tensor):
+        raise Unusable(f"Expected `forward` to return a tensor, received {kind(y)}.")
     y.sum().backward()
     return seen | {"gradients": {name: p.grad for name, p in parameters.items()}}
 

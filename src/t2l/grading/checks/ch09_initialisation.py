@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2l.grading.compare import Near
-from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
+from t2l.grading.display import kind
+from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 
 chapter = Chapter("09-initialisation")
 
@@ -65,7 +66,7 @@ def _weight_sizes(draw: Draw) -> Cases:
 def _statistics(draw_weight: Answer, out_features: int, in_features: int) -> object:
     weight = draw_weight(out_features, in_features)
     if not isinstance(weight, Tensor):
-        return weight
+        raise Unusable(f"Expected a tensor, received {kind(weight)}.")
     spread = weight.std().item()
     return {
         "shape": weight.shape,
@@ -119,6 +120,11 @@ def _(out_features: int, in_features: int) -> Tensor:
 @he_normal.mistake("ReLU halves the mean square, not the scale, so the 2 belongs under the root.")
 def _(out_features: int, in_features: int) -> Tensor:
     return torch.randn(out_features, in_features) * 2 / math.sqrt(in_features)
+
+
+@he_normal.mistake("`rand` draws from 0 to 1, so every weight is positive. Their mean must be 0.")
+def _(out_features: int, in_features: int) -> Tensor:
+    return torch.rand(out_features, in_features) * math.sqrt(2 / in_features)
 
 
 @chapter.exercise(points=2, section="Three times the forward")

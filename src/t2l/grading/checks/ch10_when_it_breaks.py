@@ -104,6 +104,15 @@ def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @standardize.mistake(
+    "A tiny number added to a deviation of 0 prevents nan, but makes any other value in `test` "
+    "huge. A feature that never varies is not scaled at all."
+)
+def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
+    mean, std = train.mean(0), train.std(0) + 1e-8
+    return (train - mean) / std, (test - mean) / std
+
+
+@standardize.mistake(
     "Your deviation divides by N. That is a fair choice, but the task asks for `Tensor.std`, which "
     "divides by N − 1."
 )

@@ -126,6 +126,13 @@ def _(logits: Tensor, targets: Tensor) -> Tensor:
     return -_picked(_normalised(_shifted(logits.float())), targets).sum() / len(targets)
 
 
+_as_an_id = cross_entropy.mistake(
+    "You used -100 as a token's ID. It marks padding, so that row must be left out."
+)
+_as_an_id(lambda z, ids: -_normalised(_shifted(z.float())).gather(1, ids[:, None]).mean())
+_as_an_id(lambda z, ids: -_normalised(_shifted(z.float()))[torch.arange(len(z)), ids].mean())
+
+
 def _in_own_format(z: Tensor, targets: Tensor) -> Tensor:
     lse = z.amax(-1, keepdim=True) + _shifted(z).exp().sum(-1, keepdim=True).log()
     return -_picked(z - lse, targets).mean()
@@ -189,6 +196,16 @@ def _(logits: Tensor, targets: Tensor) -> Tensor:
 @ce_grad.mistake("You divided by the number of sequences. The mean is over all B·S tokens.")
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     return _surprise(logits, targets) / len(targets)
+
+
+@ce_grad.mistake("Your softmax runs along axis 1, the positions. The tokens compete along V.")
+def _(logits: Tensor, targets: Tensor) -> Tensor:
+    return (logits.softmax(1) - F.one_hot(targets, logits.shape[-1])) / targets.numel()
+
+
+@ce_grad.mistake("Your one-hot rows stop at the largest target. They must be as long as V.")
+def _(logits: Tensor, targets: Tensor) -> Tensor:
+    return (logits.softmax(-1) - F.one_hot(targets)) / targets.numel()
 
 
 def _blocks_of_logits(draw: Draw) -> Cases:

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from t2l.grading.compare import AtMost
-from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
+from t2l.grading.display import show
+from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 
 chapter = Chapter("13-matmul-hardware")
 
@@ -198,7 +199,7 @@ def _judged(answer: Answer, BS: int, H: int, V: int, room: int) -> object:
     """Several tiles can tie, so a tile is judged by what it needs and what it moves."""
     tile = answer(BS, H, V, room)
     if not isinstance(tile, tuple | list) or len(tile) != 2 or min(tile) < 1 or tile[0] % 1:
-        raise ValueError(f"expected (rows, columns), two whole numbers from 1 up, not {tile!r}")
+        raise Unusable(f"Expected two whole numbers from 1 up, received {show(tile)}.")
     rows, columns = map(int, tile)
     if (needed := _room((rows, columns))) > room:
         return {"room needed": AtMost(needed, room), "traffic": None}

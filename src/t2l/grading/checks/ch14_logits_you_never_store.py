@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from t2l.grading.compare import AtMost
+from t2l.grading.display import kind
 from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
 from t2l.model.losses import linear_cross_entropy
 from t2l.model.memory import Footprint
@@ -18,6 +19,7 @@ chapter = Chapter("14-logits-you-never-store")
 
 IGNORED = -100
 _LARGEST, _KEPT = "bytes of the largest tensor", "bytes kept for the backward pass"
+_FORM = "the type of the loss"
 
 
 @chapter.exercise(points=2, section="Three tensors, not one")
@@ -153,7 +155,8 @@ def _training_step(
     X, weight = X.detach().requires_grad_(), weight.detach().requires_grad_()
     with Footprint() as seen:
         loss = answer(X, weight, targets, chunk_size)
-    found = {"loss": loss, _KEPT: _budget(seen.kept_bytes(), X, weight)}
+    form = "a tensor" if isinstance(loss, Tensor) else kind(loss)
+    found = {_FORM: form, "loss": loss, _KEPT: _budget(seen.kept_bytes(), X, weight)}
     if isinstance(loss, Tensor) and loss.requires_grad and loss.dim() == 0:
         loss.backward()
     return found | {"X.grad": X.grad, "weight.grad": weight.grad}
@@ -230,6 +233,15 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return chunked_loss(X.detach(), weight.detach(), targets, chunk_size)
 
 
+@chunked_loss.mistake(
+    "A plain number does not remember how it was made, so no gradient can flow through it. Return "
+    "the loss as a tensor.",
+    only=_FORM,
+)
+def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> float:
+    return float(chunked_loss(X, weight, targets, chunk_size).item())
+
+
 def _by_hand(
     X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int, slip: str = ""
 ) -> tuple[Tensor, Tensor]:
@@ -282,6 +294,40 @@ for _slip, _message in {
     "no mask": "An ignored row lost its -1 but kept its softmax. Its whole gradient must be zero.",
 }.items():
     head_gradients.mistake(_message)(partial(_by_hand, slip=_slip))
+
+
+def _unaware(
+    X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int, one_hot: Answer, count: Answer
+) -> tuple[Tensor, Tensor]:
+    """The chapter's sweep, which takes every target for a token's ID."""
+    dX, dW = [], torch.zeros_like(weight)
+    for x, ids in _chunks(X, targets, chunk_size):
+        p = (x @ weight.T).softmax(1)
+        dY = (p - one_hot(p, ids)) / count(targets)
+        dX.append(dY @ weight)
+        dW += dY.T @ x
+    return torch.cat(dX), dW
+
+
+_ONE_HOTS: list[Answer] = [
+    lambda p, ids: torch.zeros_like(p).index_put((torch.arange(len(p)), ids), torch.tensor(1.0)),
+    lambda p, ids: torch.zeros_like(p).scatter(1, ids[:, None], 1.0),
+    lambda p, ids: F.one_hot(ids, p.shape[1]),
+    lambda p, ids: F.one_hot(ids.clamp(min=0), p.shape[1]),
+]
+_as_a_token = head_gradients.mistake(
+    "You treat a target of -100 as a real token. It marks padding: its row has no gradient, and "
+    "does not count in the mean."
+)
+for _one_hot in _ONE_HOTS:
+    _as_a_token(partial(_unaware, one_hot=_one_hot, count=len))
+_as_a_token(partial(_unaware, one_hot=_ONE_HOTS[0], count=_real))
+_as_a_token(partial(_unaware, one_hot=_ONE_HOTS[-1], count=_real))
+_as_a_token(
+    partial(
+        _unaware, one_hot=lambda p, ids: 1.0 * (ids[:, None] == torch.arange(p.shape[1])), count=len
+    )
+)
 
 
 @head_gradients.mistake("The values are right, but a whole [BS,V] was made on the way to them.")

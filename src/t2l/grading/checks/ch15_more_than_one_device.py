@@ -1,5 +1,6 @@
 """Chapter 15: shards, and what must be combined. A list stands for the devices."""
 
+from collections.abc import Collection
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -9,7 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from t2l.grading.compare import AtMost
-from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
+from t2l.grading.display import show
+from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 from t2l.model.memory import Footprint
 
 chapter = Chapter("15-more-than-one-device")
@@ -159,7 +161,7 @@ def _logit_shards(draw: Draw) -> Cases:
     for widths in [30, 30, 30, 11], [41, 40, 40]:
         V = sum(widths)
         targets = torch.cat([draw.ids(V, 5), torch.tensor([0, widths[0], V - 1])])
-        yield Case(list((2 * draw.randn(8, V)).split(widths, 1)), targets)
+        yield Case([y.contiguous() for y in (2 * draw.randn(8, V)).split(widths, 1)], targets)
     shards = [
         torch.tensor([[0.0], [1]]),
         torch.tensor([[2.0, 5], [0, 3]]),
@@ -245,11 +247,19 @@ def _(shards: list[Tensor], targets: Tensor) -> Tensor:
     return F.cross_entropy(torch.cat(shards, 1), targets)
 
 
+def _is_step(step: Any, D: int) -> bool:
+    """A piece below 0 counts from the end, as in any Python list."""
+    return isinstance(step, Collection) and len(step) == D and all(-D <= p < D for p in step)
+
+
 def _round_the_ring(answer: Answer, D: int) -> dict[str, Any]:
     """Play a schedule. `held[rank, piece]` counts how often each rank's numbers are in it."""
     schedule = answer(D)
-    if not isinstance(schedule, list | tuple) or any(len(step) != D for step in schedule):
-        return {"shape": "not a list of steps, each with one piece for every rank"}
+    if not isinstance(schedule, list | tuple) or not all(_is_step(step, D) for step in schedule):
+        raise Unusable(
+            f"Expected a list of steps, each a list of {D} pieces from 0 to {D - 1}, "
+            f"received {show(schedule)}."
+        )
     held = torch.eye(D)[:, None, :].repeat(1, D, 1)
     finished = {}
     for number, step in enumerate(schedule, start=1):
@@ -260,7 +270,6 @@ def _round_the_ring(answer: Answer, D: int) -> dict[str, Any]:
         if number in (D - 1, 2 * (D - 1)):
             finished[number] = (held == 1).all(2).sum().item()
     return {
-        "shape": "a list of steps",
         "steps": len(schedule),
         "finished pieces after the adding steps": finished.get(D - 1),
         "every rank ends with every total": finished.get(2 * (D - 1)) == D * D,

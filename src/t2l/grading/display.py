@@ -1,0 +1,88 @@
+"""Write a value as a learner would type it, or say what kind of thing it is."""
+
+import numbers
+import re
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_MOST_ELEMENTS = 48
+_MOST_CHARACTERS = 400
+_MOST_ITEMS = _MOST_CHARACTERS // 3 + 1  # so many never fit, so a list that was cut ends in "…"
+_KINDS: list[tuple[Any, str]] = [
+    (bool | np.bool_, "True or False"),
+    (numbers.Real, "a number"),
+    (np.ndarray, "a NumPy array"),
+    (str, "a string"),
+    (bytes, "bytes"),
+    (tuple, "a tuple"),
+    (Mapping, "a dict"),
+]
+
+
+def shorten(text: str, most: int = _MOST_CHARACTERS) -> str:
+    """One line of bounded length, without the addresses that change from run to run."""
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", text[: 4 * most]).replace("\n", " ")
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def axes(sizes: Any) -> str:
+    """A shape or an index, as the book writes it: [2,3]."""
+    return f"[{','.join(map(str, sizes))}]"
+
+
+def kind(value: Any) -> str:
+    if isinstance(value, Tensor):
+        return f"a tensor of shape {axes(value.shape)}" if value.ndim else "one number"
+    if value is None or value is Ellipsis:
+        return show(value)
+    name = type(value).__name__
+    other = f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
+    return next((words for types, words in _KINDS if isinstance(value, types)), other)
+
+
+def _legible(x: Tensor) -> bool:
+    return x.numel() <= _MOST_ELEMENTS and not x.is_meta and x.layout == torch.strided
+
+
+def _number(value: float) -> str:
+    """Five digits; but a count that was worked out as a float keeps all of its own."""
+    short = f"{value + 0.0:.5g}"
+    if value.is_integer() and abs(value) < 2**53 and float(short) != value:
+        return str(int(value))
+    return re.sub(r"e\+?(-?)0*", r"e\1", short)
+
+
+def show(value: Any, depth: int = 0) -> str:
+    """A value as a learner would type it, cut short if it is large."""
+    if depth > 6:
+        return "…"
+    if isinstance(value, Tensor):
+        return show(value.tolist()).replace(", ", ",") if _legible(value) else kind(value)
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf":
+        return show(value.tolist(), depth + 1) if value.size <= _MOST_ELEMENTS else kind(value)
+    if isinstance(value, float):
+        return _number(value)
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length():,} bits"
+    if isinstance(value, Mapping):
+        pairs = islice(value.items(), _MOST_ITEMS)
+        inside = ", ".join(f"{show(k, depth + 1)}: {show(v, depth + 1)}" for k, v in pairs)
+        return shorten(f"{{{inside}}}")
+    if isinstance(value, list | tuple):
+        inside = ", ".join(show(item, depth + 1) for item in value[:_MOST_ITEMS])
+        if isinstance(value, list):
+            return shorten(f"[{inside}]")
+        return shorten(f"({inside},)" if len(value) == 1 else f"({inside})")
+    if callable(value) and hasattr(value, "__name__"):
+        return str(value.__name__).lstrip("_")
+    return "..." if value is Ellipsis else shorten(repr(value))
+
+
+def is_whole(text: str) -> bool:
+    """Whether `show` gave every part of a value, and left none out for its size."""
+    return "…" not in text and "a tensor of shape" not in text
