@@ -4,9 +4,25 @@ import { figure } from "./kit/figure.js";
 import { grid } from "./kit/grid.js";
 import { amount, axisText, colour, note, tint, verdict } from "./kit/labels.js";
 import { Refusal } from "./kit/refusal.js";
+import { isWide } from "./token_width.js";
 
 const SHADES = 8;
 const percent = (thousandths) => `${Math.round(thousandths / 10)}%`;
+
+const isFolded = (fig, i) => i === 1 && fig.get("folded") > 0;
+const word = (fig, i) => fig.get("tokens")[i].trim() || "␣";
+
+/** What stands in a sentence for row or column `i`. */
+const mention = (fig, i) =>
+  isFolded(fig, i) ? `the group of ${fig.get("folded")} tokens` : `“${word(fig, i)}”`;
+
+/** What stands beside row or column `i`. */
+function label(fig, i) {
+  if (isFolded(fig, i)) return `${fig.get("folded")} more`;
+  const letters = [...word(fig, i)];
+  const room = isWide(word(fig, i)) ? 4 : 8;
+  return letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : letters.join("");
+}
 
 function controls(fig) {
   const maps = fig.get("maps");
@@ -63,14 +79,14 @@ function overview(fig, width) {
 }
 
 function oneMap(fig, map, width) {
-  const tokens = fig.get("tokens").map((token) => token.trim().slice(0, 8) || "␣");
-  const [left, top] = [64, 58];
+  const tokens = fig.get("tokens").map((_, i) => label(fig, i));
+  const [left, top] = [68, 66];
   const size = Math.min(40, Math.floor((width - left - 22) / tokens.length));
   const cell = (i, j) =>
     j > i ? { fill: "var(--t2l-wash)", tip: "masked" } : {
       text: size >= 20 ? Math.round(map[i][j] / 10) : undefined,
       fill: tint("Nh", map[i][j] / 20),
-      tip: `“${tokens[i]}” reads ${percent(map[i][j])} from “${tokens[j]}”`,
+      tip: `${mention(fig, i)} reads ${percent(map[i][j])} from ${mention(fig, j)}`,
     };
   const labels = (token, i) => [
     s("text", { x: left - 6, y: top + (i + 0.5) * size + 4, "text-anchor": "end" }, token),
@@ -91,7 +107,7 @@ function oneMap(fig, map, width) {
 }
 
 function draw(fig) {
-  const { maps, tokens, layer, head } = fig.state();
+  const { maps, tokens, folded, layer, head } = fig.state();
   const map = maps[layer]?.[head];
   if (!map) {
     throw new Refusal(
@@ -104,12 +120,19 @@ function draw(fig) {
   return [
     h("div", { class: "t2l-row" }, overview(fig, width - 4), oneMap(fig, map, width - 4)),
     verdict(
-      `In layer ${layer}, head ${head}, the last token “${tokens.at(-1).trim()}” reads most from `,
-      `“${tokens[last.indexOf(most)].trim()}”: `,
+      `In layer ${layer}, head ${head}, the last token ${mention(fig, tokens.length - 1)} `,
+      `reads most from ${mention(fig, last.indexOf(most))}: `,
       amount("most", most, percent),
       ".",
     ),
-    note("Each row is a query, and each column a key. Before rounding, a row adds up to 100."),
+    note(
+      "Each row is a query, and each column a key. Before rounding, a row adds up to 100.",
+      folded > 0 &&
+        ` The text has ${
+            tokens.length - 1 + folded
+          } tokens, so the ${folded} after the first are ` +
+          "drawn as one group: its column is their sum, and its row is their mean.",
+    ),
   ];
 }
 

@@ -6,6 +6,7 @@ import { exact, flops, percent } from "./kit/format.js";
 import { edge } from "./kit/grid.js";
 import { amount, axis, note, prose, stats, tint, verdict } from "./kit/labels.js";
 import { cost } from "./kit/ledger.js";
+import { isWide } from "./token_width.js";
 
 const [LEFT, ROW, HEAD] = [22, 28, 30];
 const total = (numbers) => numbers.reduce((sum, n) => sum + n, 0);
@@ -49,8 +50,8 @@ function pack({ tokens, B, limit, side, by_length }) {
 /** A cell's text. A word that is too long for a small cell takes a second line, and is then cut. */
 function lettering(text, width) {
   const size = width < 40 ? 10 : 12;
-  const room = Math.max(1, Math.floor((width - 2) / (0.6 * size)));
   const letters = [...text];
+  const room = Math.max(1, Math.floor((width - 2) / (isWide(text) ? size : 0.6 * size)));
   const count = letters.length > room ? 2 : 1;
   const each = Math.min(room, Math.ceil(letters.length / count));
   const lines = range(count).map((line) => letters.slice(line * each, (line + 1) * each).join(""));
@@ -76,7 +77,8 @@ function frame({ S, top, rows }, width, shows) {
     const empty = range(S).filter((column) => column < start || column >= start + length);
     // Positions count the real tokens so far, so padding on the right repeats the last one.
     const position = (column) => column < start ? 0 : length - 1;
-    const text = (column) => String({ tokens: "pad", mask: 0, positions: position(column) }[shows]);
+    const pad = width < 24 ? "·" : "pad";
+    const text = (column) => String({ tokens: pad, mask: 0, positions: position(column) }[shows]);
     const cells = empty.map((column) => cell("padding", column, width, text(column), "padding"));
     return s("g", { transform: `translate(${LEFT},${y})` }, cells);
   };
@@ -135,6 +137,7 @@ function draw(fig) {
   const cells = total(batches.map(({ S, rows }) => rows.length * S));
   const real = total(batches.flatMap(({ rows }) => rows.map((row) => row.length)));
   const lost = total(state.lengths) - real;
+  const most = fig.limits.limit.max;
   const { spec } = fig.constants;
   const gpt2 = preset(spec, "gpt2");
   const work = batches.map(({ S, rows }) => cost(spec, gpt2, { B: rows.length, S }).forward_flops);
@@ -155,6 +158,8 @@ function draw(fig) {
       "Each batch is one pass through the model, with ",
       axis("S"),
       " set by its longest row. The outline marks its last column.",
+      Math.max(...state.lengths) > most &&
+        ` The figure has room for ${most} tokens in a row, so it always cuts a longer text.`,
     ),
   ];
 }

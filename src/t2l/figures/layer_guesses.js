@@ -6,6 +6,7 @@ import { percent } from "./kit/format.js";
 import { edge, grid } from "./kit/grid.js";
 import { amount, axisText, note, tint, verdict } from "./kit/labels.js";
 import { Refusal } from "./kit/refusal.js";
+import { isWide } from "./token_width.js";
 
 const [LEFT, ROW, NARROWEST] = [40, 22, 72];
 const depth = (fig) => fig.get("columns")[0].guesses.length - 1;
@@ -14,12 +15,16 @@ const quoted = (token) => `“${token.replaceAll(" ", "\u00a0").replaceAll("`", 
 
 function fitted(token, width) {
   const letters = [...(token.trim() || "␣")];
-  const room = Math.floor(width / 7.6);
+  const room = Math.floor(width / (isWide(token) ? 14 : 7.6));
   return letters.length > room ? `${letters.slice(0, room - 1).join("")}…` : letters.join("");
 }
 
 const controls = (fig) => [
-  slider(fig, "position", { symbol: "", label: "position", max: fig.get("tokens").length - 1 }),
+  slider(fig, "position", {
+    symbol: "",
+    label: fig.get("skipped") ? `position, after the first ${fig.get("skipped")}` : "position",
+    max: fig.get("tokens").length - 1,
+  }),
   slider(fig, "layer", { symbol: "", label: "layers run", max: depth(fig) }),
   stepper(fig, "layer", { last: depth(fig), pause: 700, counter: false }),
 ];
@@ -92,8 +97,8 @@ function race(fig) {
 }
 
 function draw(fig) {
-  const { tokens, columns, position, layer } = fig.state();
-  const L = depth(fig);
+  const { tokens, columns, skipped, position, layer } = fig.state();
+  const [L, S] = [depth(fig), skipped + tokens.length];
   if (position >= tokens.length || layer > L) {
     throw new Refusal(`There are positions 0 to ${tokens.length - 1}, and layers 0 to ${L}.`);
   }
@@ -104,7 +109,7 @@ function draw(fig) {
     " ",
     amount(`p${i}`, p, percent),
   ];
-  const read = (position > 2 ? "…" : "") +
+  const read = (skipped + position > 2 ? "…" : "") +
     tokens.slice(Math.max(0, position - 2), position + 1).join("");
   return [
     picture(fig, shown),
@@ -118,6 +123,7 @@ function draw(fig) {
       "A cell is its position's best guess at the next token: the stronger its colour, the surer. ",
       "It is bold and pink where the last layer agrees. Point at a cell, or use the arrow keys.",
       shown.length < tokens.length && " Move the position to see the rest of the text.",
+      skipped > 0 && ` The model read all ${S} tokens, and the last ${tokens.length} are drawn.`,
     ),
   ];
 }

@@ -41,27 +41,32 @@ class LayerGuesses(LiveFigure):
     """The best guess at the next token after each layer, for each position of a text.
 
     `logits` is [L+1,S,V]: the LM head's scores for the embeddings, then for each layer's output.
-    `ids` is the text, [S].
+    `ids` is the text, [S]. Of a text with more than 32 tokens the last 32 are drawn, and `logits`
+    need hold only those.
     """
 
     tokens: traitlets.List[str] = traitlets.List().tag(sync=True)
     columns: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True, measured=True)
+    skipped = traitlets.Int(0, min=0).tag(sync=True)  # tokens before the first that is drawn
     position = traitlets.Int(0, min=0, max=MOST_TOKENS - 1).tag(sync=True)
     layer = traitlets.Int(0, min=0, max=MOST_LAYERS).tag(sync=True)
 
     def __init__(self, logits: Tensor, ids: Tensor, tokenizer: Tokenizer, **state: Any) -> None:
-        if logits.dim() != 3 or ids.shape != logits.shape[1:2]:
+        S = min(ids.numel(), MOST_TOKENS)
+        if logits.dim() != 3 or ids.dim() != 1 or logits.shape[1] not in (len(ids), S):
             shapes = f"The logits are {list(logits.shape)} and the IDs {list(ids.shape)}"
             raise Refusal(f"{shapes}. They must be [L+1,S,V] and [S], for one sequence.")
-        L, S = len(logits) - 1, len(ids)
-        if not (1 <= L <= MOST_LAYERS and 1 <= S <= MOST_TOKENS):
-            most = f"1 to {MOST_LAYERS} layers and 1 to {MOST_TOKENS} tokens"
-            raise Refusal(f"The figure draws {most}, not L={L} and S={S}. Slice the logits.")
-        probabilities = logits.detach().float().softmax(dim=-1).cpu()
+        L = len(logits) - 1
+        if not 1 <= L <= MOST_LAYERS:
+            raise Refusal(f"The figure draws 1 to {MOST_LAYERS} layers, not L={L}.")
+        if S == 0:
+            raise Refusal("The figure needs at least 1 token. Is the text empty?")
+        probabilities = logits[:, -S:].detach().cpu().float().softmax(dim=-1)
         if probabilities.isnan().any():
             raise Refusal("These logits hold nan or inf, so they have no softmax.")
         data = {
-            "tokens": tokenizer.labels(ids),
+            "tokens": tokenizer.labels(ids[-S:]),
+            "skipped": len(ids) - S,
             "columns": [_column(column, tokenizer) for column in probabilities.unbind(dim=1)],
         }
         super().__init__(**{"position": S - 1, "layer": L} | state | data)
