@@ -82,6 +82,16 @@ def test_subtracting_the_maximum_cures_the_range_and_not_the_rounding(formats):
     assert fates(formats) == ["wrong", "nan", "wrong"]
 
 
+def test_a_number_pasted_from_the_text_keeps_its_sign_and_its_digits(formats):
+    for text, number in {"−76.8": -76.8, "－７６．５": -76.5, " 8,192 ": 8192}.items():
+        formats.paste(best=text)
+        assert formats.number("fp32-stored0") == pytest.approx(number)
+    formats.page.keyboard.press("ArrowDown")
+    assert formats.number("fp32-stored0") == 8191
+    formats.paste(best="7 or 8")
+    assert "it is 7 or 8" in formats.message()
+
+
 def test_the_keyboard_and_the_map_move_the_logits(formats):
     formats.slide("best")
     assert formats.number("fp32-stored0") > 2
