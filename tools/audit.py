@@ -41,13 +41,22 @@ _LAYOUT = """() => {
       faults.push(`${name} shows NaN, undefined or [object]`);
     }
   }
+  for (const cell of document.querySelectorAll("article td:not(.t2l-figure *)")) {
+    const contents = document.createRange();
+    contents.selectNodeContents(cell);
+    const line = parseFloat(getComputedStyle(cell).lineHeight);
+    const lines = Math.round(contents.getBoundingClientRect().height / line);
+    if (lines >= 4 && cell.offsetWidth < 110) {
+      faults.push(`a thin column squeezes "${cell.innerText.slice(0, 40)}" into ${lines} lines`);
+    }
+  }
   for (const error of document.querySelectorAll("mjx-merror")) faults.push(error.title);
   return faults;
 }"""
 
 
 def layout_faults(page: Page) -> list[str]:
-    """Sideways scroll, an empty or overflowing figure, a clipped or crossed label, bad maths."""
+    """Sideways scroll, a spoilt figure or label, a squeezed table, and broken maths."""
     return list(page.evaluate(_LAYOUT))
 
 

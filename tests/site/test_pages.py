@@ -82,6 +82,19 @@ def test_short_code_is_not_broken_over_two_lines(open_page):
     assert [text for text, lines in found if len(text) <= 16 and lines > 1] == []
 
 
+def test_a_picture_is_undimmed_in_the_dark_and_fits_a_phone(site, open_page):
+    def has_picture(name):
+        return 'src="../_images/' in (site / f"{name}.html").read_text(encoding="utf-8")
+
+    page = open_page(next(filter(has_picture, PAGES)), "dark")
+    page.set_viewport_size({"width": 375, "height": 800})
+    picture = page.locator(".cell_output img").first
+    look = "(img) => ['filter', 'borderRadius'].map((name) => getComputedStyle(img)[name])"
+    assert picture.evaluate(look) == ["none", "10px"]
+    box = picture.bounding_box()
+    assert box["x"] >= 0 and box["x"] + box["width"] <= 375
+
+
 def test_the_menu_opens_on_a_phone_and_a_laptop_has_one_search_box(open_page):
     phone = open_page("index", "narrow")
     phone.locator(".primary-toggle:visible").click()
@@ -102,6 +115,9 @@ def test_a_page_is_sound_in_light_in_dark_and_on_a_phone(open_page, name):
     page.set_viewport_size({"width": 375, "height": 800})
     page.wait_for_function("() => !document.querySelector('.t2l-figure:not(.t2l-narrow)')")
     assert audit.layout_faults(page) + audit.accessibility_faults(page, only_contrast=True) == []
+    # A figure's drawing begins on the same screen as its controls, on a phone 667 px high too.
+    heights = page.locator(".t2l-controls").evaluate_all("all => all.map(e => e.offsetHeight)")
+    assert max(heights, default=0) < 500
 
     files = {url2pathname(urlsplit(url).path) for url in page.requested if url.startswith("file:")}
     assert sum(map(compressed_size, files)) < 1_500_000

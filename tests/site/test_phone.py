@@ -6,15 +6,6 @@ import pytest
 
 WIDTH, HEIGHT = 375, 667
 HEADER = 50  # the bar that stays at the top of the screen
-# For each table of the page, the fewest letters a line in any cell that runs to four lines.
-LETTERS_A_LINE = """(tables) => tables.map((table) => Math.min(99, ...[
-  ...table.querySelectorAll("td")].map((cell) => {
-    const all = document.createRange();
-    all.selectNodeContents(cell);
-    const line = parseFloat(getComputedStyle(cell).lineHeight);
-    const lines = Math.round(all.getBoundingClientRect().height / line);
-    return lines < 4 ? 99 : cell.innerText.length / lines;
-})))"""
 
 
 class Phone:
@@ -62,12 +53,25 @@ def test_a_link_in_contents_closes_the_drawer_and_shows_its_section(open_phone):
     assert phone.shows(phone.page.get_by_role("heading", name="What to remember"))
 
 
-@pytest.mark.parametrize(
-    "name", ["chapters/glossary", "chapters/setup", "chapters/11-flops-and-bytes"]
-)
-def test_no_table_squeezes_its_words_into_a_thin_column(open_phone, name):
-    tables = open_phone(name).page.locator("article table:not(.t2l-figure *)")
-    assert min(tables.evaluate_all(LETTERS_A_LINE)) >= 14
+def test_a_glossary_entry_has_the_width_of_the_screen_under_its_term(open_phone):
+    entry = open_phone("chapters/glossary").page.locator("#terms tbody tr").first
+    term, chinese, meaning = (cell.bounding_box() for cell in entry.locator("td").all())
+    assert term["y"] == chinese["y"] < meaning["y"]
+    assert meaning["width"] > 0.8 * WIDTH
+
+
+def test_the_devices_limit_passes_through_no_label(open_phone):
+    phone = open_phone("chapters/14-logits-you-never-store")
+    figure = phone.page.locator(".t2l-PeakMemory")
+    figure.locator('[name="B"]').press("ControlOrMeta+a")
+    phone.page.keyboard.type("16")
+    bars = figure.locator("svg[role=img]")
+    lines = [line.bounding_box() for line in bars.locator("line").all()]
+    labels = [text.bounding_box() for text in bars.get_by_text(re.compile("ward: ")).all()]
+    assert lines and labels
+    for label in labels:
+        middle = label["y"] + label["height"] / 2
+        assert not any(line["y"] < middle < line["y"] + line["height"] for line in lines)
 
 
 def test_the_planes_result_is_on_the_screen_with_the_dots_and_with_relu(open_phone):

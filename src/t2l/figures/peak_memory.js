@@ -53,7 +53,14 @@ function moments(fig, peaks, limit) {
   const moment = ([title, alive]) => {
     const label = { x: 0, y: y + (stacked ? 12 : 15), "font-size": 12.5 };
     y += (stacked ? 16 : 0) + BAR + GAP;
-    return [s("text", label, title), blocks(fig, alive, { x: left, y: y - BAR - GAP, perByte })];
+    const top = y - BAR - GAP;
+    // The limit is drawn beside each bar alone, so that it passes through no label.
+    const ends = { x1: wall, x2: wall, y1: top - 1, y2: top + BAR + GAP - 1 };
+    return [
+      s("text", label, title),
+      s("line", { ...ends, stroke: colour("red"), "stroke-width": 2 }),
+      blocks(fig, alive, { x: left, y: top, perByte }),
+    ];
   };
   const rows = Object.entries(METHODS).map(([method, title]) => {
     y += 26;
@@ -69,7 +76,6 @@ function moments(fig, peaks, limit) {
     "The tensors that are alive at each moment of the step, as bars against the device's memory.",
     {},
     s("rect", { ...beyond, fill: colour("red"), opacity: 0.1 }),
-    s("line", { x1: wall, x2: wall, y1: 18, y2: y, stroke: colour("red"), "stroke-width": 2 }),
     s("text", { ...caption, style: `fill:${colour("red")}` }, `the device: ${bytes(limit)}`),
     rows,
   );
