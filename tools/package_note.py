@@ -50,7 +50,7 @@ def with_note(notebook: Notebook, repository: Repository | None) -> Notebook:
         source = _FROM_REPOSITORY.format(extra=extra, url=repository.url, branch=repository.branch)
     else:
         source = _FROM_WHEEL.format(extra=extra)
-    note = {
+    note: dict[str, Any] = {
         "cell_type": "code",
         "execution_count": None,
         "id": TAG,
