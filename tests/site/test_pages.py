@@ -86,7 +86,8 @@ def test_a_picture_is_undimmed_in_the_dark_and_fits_a_phone(site, open_page):
     def has_picture(name):
         return 'src="../_images/' in (site / f"{name}.html").read_text(encoding="utf-8")
 
-    page = open_page(next(filter(has_picture, PAGES)), "dark")
+    chapters = (name for name in PAGES if name.startswith("chapters/"))
+    page = open_page(next(filter(has_picture, chapters)), "dark")
     page.set_viewport_size({"width": 375, "height": 800})
     picture = page.locator(".cell_output img").first
     look = "(img) => ['filter', 'borderRadius'].map((name) => getComputedStyle(img)[name])"

@@ -8,6 +8,7 @@ import { bytes, exact, flops, percent, rounded } from "./kit/format.js";
 import { amount, note, shape, verdict } from "./kit/labels.js";
 import { Refusal } from "./kit/refusal.js";
 
+const BRIEF = new Intl.NumberFormat("en-US", { notation: "compact" });
 const [MEMORY, ARITHMETIC] = ["red", "violet"];
 
 function duration(seconds) {
@@ -62,13 +63,14 @@ function roof(fig, device, now, runs) {
     ...(dots.length ? [{ name: "measured", hue: "grey", style: "points", points: dots }] : []),
   ];
   const top = 4 * Math.max(device.peak / size, ...dots.map(([, y]) => y));
+  const tokens = B * S < 10_000 ? exact(B * S) : BRIEF.format(B * S); // a phone has little room
   return chart(fig, {
     x: { label: "arithmetic intensity, FLOPs per byte", log: true },
     y: { label: `speed, ${unit} per second`, log: 2, max: top },
     series,
     height: fig.width < 520 ? 240 : 300,
     rules: [{ x: ridge, label: `ridge: ${rounded(ridge)}` }],
-    marks: [{ x: now.intensity, y: allowed(now.intensity), label: `BS = ${exact(B * S)}` }],
+    marks: [{ x: now.intensity, y: allowed(now.intensity), label: `BS = ${tokens}` }],
     label: "The roofline, with the product's place on it.",
   });
 }

@@ -1,6 +1,6 @@
 // Where a chart's captions go, so that none lies across a line, a dot or another caption.
 // Everything here is in pixels. A stroke is `[[x, y], [x, y], radius]`, and a dot is one of no length.
-import { range } from "./dom.js";
+import { clamp, range } from "./dom.js";
 
 const [LETTER, LINE] = [7.5, 14]; // the room for one character of .t2l-halo
 
@@ -38,17 +38,22 @@ export const besideLine = ([from, to], text) =>
     boxesRound(from.map((at, i) => at + (to[i] - at) * step / 12), text, 5).slice(0, 4)
   );
 
+/** The box, moved as little as it takes to lie inside the frame. */
+function within(frame, box) {
+  const shift = (i) => clamp(0, frame.from[i] - box.from[i], frame.to[i] - box.to[i]);
+  const [from, to] = [box.from, box.to].map((corner) => corner.map((at, i) => at + shift(i)));
+  return { ...box, from, to };
+}
+
 /**
- * The attributes of each caption's `text`, given its list of `places`. It takes the first one
- * inside `frame`, `{from, to}`, that touches the fewest `strokes` and earlier captions.
+ * The attributes of each caption's `text`, given its list of `places`. Of those, moved inside
+ * `frame`, `{from, to}`, it takes the first that touches the fewest `strokes` and earlier captions.
  */
 export function placeCaptions(captions, strokes, frame) {
   const taken = [...strokes];
-  const inside = (box) =>
-    [0, 1].every((i) => box.from[i] >= frame.from[i] && box.to[i] <= frame.to[i]);
-  const clashes = (box) => inside(box) ? taken.filter((one) => touches(one, box)).length : Infinity;
-  return captions.map(({ places }) => {
-    const counts = places.map(clashes);
+  return captions.map((caption) => {
+    const places = caption.places.map((box) => within(frame, box));
+    const counts = places.map((box) => taken.filter((one) => touches(one, box)).length);
     const { from, to, side } = places[counts.indexOf(Math.min(...counts))];
     const middle = (from[1] + to[1]) / 2;
     taken.push([[from[0], middle], [to[0], middle], LINE / 2]);
