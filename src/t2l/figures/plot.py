@@ -87,11 +87,12 @@ class Plot(LiveFigure):
 
     def to_matplotlib(self) -> Figure:
         """The same curves as a matplotlib figure in the book's style, to change or to save."""
-        import matplotlib
+        from matplotlib import pyplot
 
         from t2l.figures.plot_picture import draw
 
-        matplotlib.get_backend()  # a notebook can show a figure only once its backend has loaded
+        # A notebook can show a figure only once its backend has loaded.
+        pyplot.switch_backend(pyplot.get_backend())
         return draw(self)
 
     def _fallback(self) -> str:

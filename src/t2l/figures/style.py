@@ -64,8 +64,6 @@ def settings() -> dict[Any, Any]:
 
 def use_style() -> None:
     """Give matplotlib the book's colours, and the colour maps `t2l` and `t2l_signed`."""
-    # A notebook's backend sets its own sizes when it loads, which must happen before ours.
-    matplotlib.get_backend()
     matplotlib.rcParams.update(settings())
 
 
