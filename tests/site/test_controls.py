@@ -17,6 +17,10 @@ CONTROLS = r"""(root) => {
     const focusable = el.matches("button, input, select, textarea, summary, [tabindex]");
     if (!(focusable || el.onclick || el.onpointerdown)) continue;
     if (!el.checkVisibility() || el.disabled) continue;
+    // A choice that is on show with no alternative beside it is only a label.
+    const noRival = (one) => one === el || !one.checkVisibility();
+    const chosen = el.matches("[data-choice][aria-pressed=true]");
+    if (chosen && [...el.parentNode.children].every(noRival)) continue;
     const kind = !focusable ? "shape"
       : el.matches("[role=spinbutton], [type=number]") ? "number"
       : el.matches("[type=range]") ? "slider"
