@@ -1,19 +1,14 @@
 """The figures in real JupyterLab, with a real kernel."""
 
-import json
-import os
-import secrets
 import shutil
-import subprocess
-import sys
-import time
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 import t2l
-from tools import ROOT, browser
+from tests.lab import running
+from tools import ROOT
 
 CELLS = [
     """import ipywidgets
@@ -27,56 +22,33 @@ Stack([slider, explorer])""",
     "TokenCutter()",
     """import torch, t2l
 from t2l import figures as f
+from t2l.richtext import table
 display(
     f.MatmulCells(torch.ones(2, 3), torch.ones(3, 4), "ab", "cdef"),
     f.Temperature(torch.arange(1024.0) / 100, t2l.load_tokenizer("tiny")),
     f.HeadSplit(), f.Calculator(), f.ShapeClash(mode="add", left="4, 1", right="4"),
-    f.LinearPlane(), f.DeviceSplit(),
+    f.LinearPlane(), f.DeviceSplit(), table(["text"], [["$5 and $6"]]),
 )""",
 ]
 
 
 @pytest.fixture(scope="module")
 def lab(chromium, tmp_path_factory):
-    """`lab(name)` opens a notebook in a server on loopback, with settings of its own."""
+    """`lab(name)` opens a notebook."""
     home, folder = tmp_path_factory.mktemp("jupyter"), tmp_path_factory.mktemp("notebooks")
     cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "mine.ipynb")
-    shutil.copy(ROOT / "chapters" / "07-logits.ipynb", folder)
-    token = secrets.token_hex()
-    places = {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
-    options = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
-        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options],
-        cwd=folder,
-        env={**os.environ, **places, "JUPYTER_TOKEN": token},
-    )
-    pages = []
+    for name in ("04-batch.ipynb", "07-logits.ipynb"):
+        shutil.copy(ROOT / "chapters" / name, folder)
+    with running(chromium, home, folder, "jupyterlab", "--allow-root") as open_path:
 
-    def opener(name):
-        deadline = time.monotonic() + 120
-        while not any(home.glob("jpserver-*.html")):  # written after the .json
-            assert server.poll() is None and time.monotonic() < deadline, "Lab did not start"
-            time.sleep(0.2)
-        address = json.loads(next(home.glob("jpserver-*.json")).read_text(encoding="utf-8"))["url"]
-        page = browser.new_page(chromium, "light", [])
-        pages.append(page)
-        page.set_default_timeout(120_000)
-        page.set_viewport_size({"width": 1280, "height": 6000})
-        page.goto(f"{address}lab/workspaces/{len(pages)}/tree/{name}?token={token}")
-        page.get_by_text("| Idle").wait_for()
-        return page
+        def opener(name):
+            page = open_path(f"lab/workspaces/{name[:2]}/tree/{name}")
+            page.get_by_text("| Idle").wait_for()
+            return page
 
-    yield opener
-    for page in pages:
-        page.close()
-    server.terminate()
-    server.wait(60)
+        yield opener
 
 
 def run_cell(page, number):
@@ -103,7 +75,8 @@ def test_the_explorer_is_two_way_with_python_and_with_a_stock_slider(lab, figure
     run_cell(page, 1)
     page.get_by_text(f"Python sees 7 768 {expect_cost('gpt2', 7, 768)}").wait_for()
 
-    stock.fill("9")
+    stock.press("ControlOrMeta+a")
+    stock.press_sequentially("9")
     stock.press("Enter")
     expect_cost("gpt2", 9, 768)
     run_cell(page, 2)
@@ -126,6 +99,7 @@ def test_the_explorer_is_two_way_with_python_and_with_a_stock_slider(lab, figure
     warm = temperature.number("p0")
     temperature.type(T=0.05)
     assert temperature.number("p0") > 5 * warm
+    assert page.locator(".t2l-output td").all_text_contents() == ["$5 and $6"]  # and no maths
 
 
 def test_a_freshly_cloned_chapter_reads_well_before_it_is_run(lab):
@@ -134,3 +108,8 @@ def test_a_freshly_cloned_chapter_reads_well_before_it_is_run(lab):
     text = page.locator(".jp-Notebook").inner_text()
     assert "The product of X and W as a grid" in text
     assert "model not found" not in text
+
+
+def test_a_plot_shows_as_a_picture_before_it_is_run(lab):
+    picture = lab("04-batch.ipynb").get_by_alt_text("Throughput against B")
+    assert picture.evaluate("async (img) => (await img.decode(), img.naturalWidth)") > 400
