@@ -60,7 +60,8 @@ class Rich:
         return self.text
 
     def _repr_html_(self) -> str:
-        return f'<div class="t2l-output">{self.html}</div>'
+        # Without mathjax_ignore, JupyterLab sets a reader's "$5 and $6" as maths.
+        return f'<div class="t2l-output mathjax_ignore">{self.html}</div>'
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> Rich:
