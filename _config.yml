@@ -21,7 +21,7 @@ sphinx:
   local_extensions: { tools.site_downloads: . }
   recursive_update: true
   config:
-    t2l_no_binder: # pages that need more than the 2 GB at which Binder stops a kernel
+    t2l_no_binder: # its five processes come too near the 2 GB at which Binder stops a kernel
       - chapters/15-more-than-one-device
     html_theme_options: { navbar_persistent: [] } # or the theme adds a bar with a second search box
     myst_heading_anchors: 3
