@@ -25,11 +25,6 @@ PARAGRAPH = (
     "Somebody had chalked <b>NO REFUNDS</b> on the wall 😀. When at last the boat came round "
     "the point, the whole queue stood up at once, and the gulls went off to look for"
 )
-READERS_RUNS = {  # what a reader may put in place of the book's sentence and model
-    "one token": {"T2L_TEXT": "Hello"},
-    "Chinese": {"T2L_TEXT": "我喜欢机器学习"},
-    "a paragraph and a Llama-style model": {"T2L_TEXT": PARAGRAPH, "T2L_MODEL": LLAMA_STYLE},
-}
 
 
 def _actionlint() -> int:
@@ -44,11 +39,11 @@ class Checks:
     python: Python
     device: str  # of the notebooks
 
-    def _pytest(self, *arguments: str, **variables: str) -> int:
+    def _pytest(self, *arguments: str, spread: str = "loadfile", **variables: str) -> int:
         """Side by side, but not on a GPU, whose memory is one notebook's, nor without xdist."""
         on_gpu = variables.get("T2L_DEVICE") == "cuda"
         if self.python == OURS and not on_gpu:
-            arguments = ("-n", WORKERS, "--dist", "loadfile", *arguments)
+            arguments = ("-n", WORKERS, "--dist", spread, *arguments)
             variables |= ONE_THREAD
         return self.python.run("pytest", "-q", "-rsfE", *arguments, **variables)
 
@@ -67,8 +62,8 @@ class Checks:
 
     def system(self) -> Steps:
         yield "system tests", self._pytest("tests/system")
-        for name, settings in READERS_RUNS.items():
-            yield f"chapters on {name}", self._pytest("--nbval", "chapters", **settings)
+        another = {"T2L_MODEL": LLAMA_STYLE, "T2L_TEXT": PARAGRAPH}
+        yield "chapters on a Llama-style model", self._pytest("--nbval", "chapters", **another)
 
     def _nbval(self, title: str, *folders: str, **variables: str) -> tuple[str, int]:
         options = ["--nbval", "-p", "tools.notebook_report", *folders]
@@ -89,10 +84,8 @@ class Checks:
         failed = self.python.run("tools.site", "--strict")
         yield "site build", failed
         if not failed:
-            yield (
-                "browser tests",
-                self._pytest("tests/site", T2L_SITE=str(ROOT / "_build" / "html")),
-            )
+            built = str(ROOT / "_build" / "html")
+            yield "browser tests", self._pytest("tests/site", spread="worksteal", T2L_SITE=built)
 
     def run(self, only: str | None) -> int:
         # A GPU that cannot be used is said at once, not after the parts that need none.

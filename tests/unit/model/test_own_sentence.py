@@ -1,4 +1,4 @@
-"""What chapters 9 to 16 make of a reader's own sentence."""
+"""What the chapters make of a reader's own sentence."""
 
 import pytest
 
@@ -42,7 +42,7 @@ def test_an_empty_text_is_refused(tiny):
         book.encode("", *tiny)
 
 
-@pytest.mark.parametrize("number", range(9, 17))
+@pytest.mark.parametrize("number", range(1, 17))
 def test_one_line_sets_the_sentence_and_no_claim_is_skipped_in_silence(number):
     [path] = (ROOT / "chapters").glob(f"{number:02}-*.ipynb")
     cells = [cell for cell in read(path)["cells"] if cell["cell_type"] == "code"]
