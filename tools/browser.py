@@ -7,9 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from playwright.sync_api import Browser, Page, Route, sync_playwright
+from playwright.sync_api import Browser, Page, Request, sync_playwright
 
-NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+NAMES = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+)
 PLACES = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
@@ -21,6 +28,12 @@ VIEWS: dict[str, tuple[int, Literal["light", "dark"]]] = {
     "dark": (1280, "dark"),
     "narrow": (375, "light"),
 }
+# No other host can be reached. Blocking request by request would slow every page's load.
+ARGUMENTS = [
+    "--disable-gpu",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 LOCAL = ("file:", "data:", "blob:", "http://127.0.0.1:")
 
 
@@ -33,25 +46,26 @@ def find_chromium() -> str | None:
 @contextmanager
 def launch() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=find_chromium(), args=["--disable-gpu"]
-        )
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=ARGUMENTS)
         yield browser
         browser.close()
 
 
-def new_page(browser: Browser, view: str, faults: list[str]) -> Page:
-    """A page that adds its errors to `faults`. A request to another host is one, and is blocked."""
+def new_page(browser: Browser, view: str, faults: list[str], has_touch: bool = False) -> Page:
+    """A page that adds its errors to `faults`. A request to another host is one."""
     width, scheme = VIEWS[view]
     page = browser.new_page(
-        viewport={"width": width, "height": 900}, color_scheme=scheme, reduced_motion="reduce"
+        viewport={"width": width, "height": 900},
+        color_scheme=scheme,
+        reduced_motion="reduce",
+        has_touch=has_touch,
     )
 
-    def block(route: Route) -> None:
-        faults.append(f"outside request: {route.request.url}")
-        route.abort()
+    def note_outside(request: Request) -> None:
+        if not request.url.startswith(LOCAL):
+            faults.append(f"outside request: {request.url}")
 
-    page.route(lambda url: not url.startswith(LOCAL), block)
+    page.on("request", note_outside)
     page.on("pageerror", lambda error: faults.append(f"error: {error.stack or error}"))
     page.on(
         "console",

@@ -1,9 +1,7 @@
 """A built site in real Chromium, opened from file:// with every other host blocked."""
 
 import os
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -55,8 +53,7 @@ def open_page(chromium, site):
     faults, pages = [], []
 
     def opener(name, view="light", fragment="", has_touch=False):
-        device = SimpleNamespace(new_page=partial(chromium.new_page, has_touch=has_touch))
-        page = browser.new_page(device, view, faults)
+        page = browser.new_page(chromium, view, faults, has_touch)
         pages.append(page)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))

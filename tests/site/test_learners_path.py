@@ -21,7 +21,9 @@ class Lab:
     def expect_open(self, path):
         """Wait for this file to be the one in front, and work in it from now on."""
         expect(self.page).to_have_url(re.compile(f"/tree/{re.escape(path)}"), timeout=PATIENCE)
-        tab = self.page.locator(f'#jp-main-dock-panel .lm-mod-current[title*="Path: {unquote(path)}"]')
+        tab = self.page.locator(
+            f'#jp-main-dock-panel .lm-mod-current[title*="Path: {unquote(path)}"]'
+        )
         self.notebook = self.page.locator(f'[id="{tab.get_attribute("data-id")}"]')
 
     def wait_until_idle(self):
