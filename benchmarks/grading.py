@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import hardware, interleaved, markdown_table, seconds
-from t2l.grading import kernel
+from t2l.grading.classroom import kernel
 
 SOLUTIONS = Path(__file__).resolve().parents[1] / "solutions"
 

@@ -29,7 +29,7 @@ def sources(notebook: Notebook) -> list[str]:
 
 
 def fingerprint(notebook: Notebook) -> str:
-    from t2l.grading import submissions
+    from t2l.grading.classroom import submissions
 
     return submissions.fingerprint(sources(notebook))
 

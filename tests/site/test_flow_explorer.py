@@ -5,7 +5,7 @@ import pytest
 import t2l
 from t2l.figures import FlowExplorer
 from t2l.figures.flow_explorer import MODELS
-from t2l.ledger.units import format_bytes, format_count, format_flops
+from t2l.text.units import format_bytes, format_count, format_flops
 
 STEPS = ("ids", "embeddings", "heads", "scores", "hidden", "logits")
 TOTALS = {

@@ -22,7 +22,7 @@ Stack([slider, explorer])""",
     "TokenCutter()",
     """import torch, t2l
 from t2l import figures as f
-from t2l.richtext import table
+from t2l.text.richtext import table
 display(
     f.MatmulCells(torch.ones(2, 3), torch.ones(3, 4), "ab", "cdef"),
     f.Temperature(torch.arange(1024.0) / 100, t2l.load_tokenizer("tiny")),

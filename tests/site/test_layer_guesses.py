@@ -4,7 +4,7 @@ import torch
 import t2l
 from t2l import book
 from t2l.hub import Unavailable
-from t2l.model.probes import hidden_states
+from t2l.measure.probes import hidden_states
 
 PAGE = "chapters/05-hidden-states"
 GPT2 = "openai-community/gpt2"

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from t2l.figures import NumberFormats
-from t2l.figures.bundle import KIT, join
+from t2l.figures.kit.bundle import KIT, join
 
 PAGE = "chapters/12-number-formats"
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -32,7 +32,7 @@ def hard_cases(dtype):
 
 
 def test_rounding_is_pytorchs_at_every_number_and_every_tie(chromium):
-    script, (module,) = join(KIT.parent / "number_rounding.js")
+    script, (module,) = join(KIT.parent / "number_formats" / "rounding.js")
     powers = torch.linspace(-160, 130, 5000, dtype=torch.float64)
     wide = torch.cat([2**powers, -(2**powers)])
     page = chromium.new_page()

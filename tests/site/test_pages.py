@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 import pytest
 
 from t2l import figures
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from tools import ROOT, audit
 from tools.site import toc_pages
 

@@ -17,7 +17,7 @@ OPERATIONS = {
     "matmul": lambda a, b: torch.zeros(a) @ torch.zeros(b),
     "add": lambda a, b: torch.zeros(a) + torch.zeros(b),
 }
-RULES = (Path(figures.__file__).parent / "shape_rules.js").as_uri()
+RULES = (Path(figures.__file__).parent / "shape_clash" / "rules.js").as_uri()
 
 
 def outcome(mode, a, b):

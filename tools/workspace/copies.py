@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from t2l.grading.submissions import fingerprint
+from t2l.grading.classroom.submissions import fingerprint
 from tools.exercises import sources
 
 FOLDERS = ("chapters", "exercises", "solutions")

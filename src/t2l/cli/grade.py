@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from t2l.errors import Refusal
-from t2l.grading.limits import MIB, Limits
-from t2l.richtext import table
+from t2l.grading.judge.limits import MIB, Limits
+from t2l.text.richtext import table
 
 if TYPE_CHECKING:
-    from t2l.grading.marking import Result
-    from t2l.grading.submissions import Submission
+    from t2l.grading.classroom.marking import Result
+    from t2l.grading.classroom.submissions import Submission
 
 _KERNEL_MIB = 512  # Python and PyTorch, before a notebook adds anything
 _COMMONEST = 5
@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _search(paths: list[Path], allow_none: bool, quiet: bool) -> "list[Submission]":
-    from t2l.grading.submissions import Search
+    from t2l.grading.classroom.submissions import Search
 
     search = Search(paths, allow_none)
     passed_over = {"Not notebooks": search.ignored, "Chapters or solutions": search.for_reading}
@@ -111,7 +111,7 @@ def _grade(args: argparse.Namespace) -> None:
 
     from tqdm import tqdm
 
-    from t2l.grading import marking, reports
+    from t2l.grading.classroom import marking, reports
 
     settings = marking.Settings(args.seed, Limits(args.seconds, args.memory), tuple(chosen))
     count, jobs = len(submissions), args.jobs or _jobs(args.memory)
@@ -141,7 +141,7 @@ def _for_terminal(text: str) -> str:
 
 def _overview(results: "list[Result]") -> str:
     from t2l.cli.progress import KEY
-    from t2l.grading.verdict import MARKS
+    from t2l.grading.judge.verdict import MARKS
 
     rows = [
         (r.file, r.score, r.max_score, " ".join(MARKS[m.verdict.status] for m in r.marks))
@@ -153,7 +153,7 @@ def _overview(results: "list[Result]") -> str:
 
 
 def _class(results: "list[Result]", out: Path | None) -> list[str]:
-    from t2l.grading.reports import misconceptions
+    from t2l.grading.classroom.reports import misconceptions
 
     commonest = "\n".join(
         textwrap.fill(f"{name}, {count} of {graded}: {message}", 79, subsequent_indent="    ")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from t2l.errors import Refusal
 from t2l.grading.checks import Entry
-from t2l.grading.marking import GRADED, UNRECOGNISED, Result, best_marks
-from t2l.grading.submissions import Search, Submission
-from t2l.grading.verdict import MARKS, NOT_STARTED, PASSED, WRONG, Mark, Verdict
-from t2l.richtext import table
+from t2l.grading.classroom.marking import GRADED, UNRECOGNISED, Result, best_marks
+from t2l.grading.classroom.submissions import Search, Submission
+from t2l.grading.judge.verdict import MARKS, NOT_STARTED, PASSED, WRONG, Mark, Verdict
+from t2l.text.richtext import table
 
 KEY = "  ".join(f"{mark} {status}" for status, mark in MARKS.items())
 

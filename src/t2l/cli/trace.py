@@ -7,11 +7,11 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from t2l.errors import Refusal
-from t2l.richtext import table
+from t2l.text.richtext import table
 
 if TYPE_CHECKING:
+    from t2l.measure.tracing import Trace
     from t2l.model.generation import Candidate
-    from t2l.model.tracing import Trace
 
 DEFAULT_MODEL = "openai-community/gpt2"
 
@@ -40,8 +40,8 @@ def run(args: argparse.Namespace) -> None:
 
     import torch
 
+    from t2l.measure.tracing import trace
     from t2l.model.generation import next_tokens
-    from t2l.model.tracing import trace
 
     batch = torch.tensor([ids], dtype=torch.int64)
     traced = trace(model, batch)

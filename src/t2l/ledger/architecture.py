@@ -1,4 +1,4 @@
-"""A model as sizes and features, read from its configuration. `kit/families.js` is its twin."""
+"""A model as sizes and features, read from its configuration. `js/architecture.js` is its twin."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

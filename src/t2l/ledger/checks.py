@@ -1,19 +1,12 @@
 """Checks on sizes, with the messages that refuse them."""
 
-import json
 import math
 import numbers
 from collections.abc import Mapping
 from typing import Any
 
-from t2l.errors import Refusal
+from t2l.errors import Refusal, quote
 from t2l.ledger.families import LIMITS
-
-
-def quote(value: Any) -> str:
-    """A user's value as short JSON in ASCII, so that it cannot steer a terminal."""
-    text = json.dumps(value, default=str, separators=(",", ":"))
-    return text if len(text) <= 60 else text[:57] + "..."
 
 
 def whole(name: str, value: Any, low: int = 1, high: int = LIMITS["size"]) -> int:

@@ -1,12 +1,12 @@
-"""Read the keys of a config.json by its family's schema. `kit/configs.js` is its twin."""
+"""Read the keys of a config.json by its family's schema. `js/configs.js` is its twin."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from t2l.errors import Refusal
-from t2l.ledger.checks import quote, whole
+from t2l.errors import Refusal, quote
+from t2l.ledger.checks import whole
 from t2l.ledger.families import LIMITS, SCHEMA
 
 _SCOPE = "The ledger counts decoder-only language models."

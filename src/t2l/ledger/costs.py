@@ -1,4 +1,4 @@
-"""What a model costs at a given B and S. `kit/ledger.js` is its twin."""
+"""What a model costs at a given B and S. `js/costs.js` is its twin."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -12,8 +12,8 @@ from t2l.ledger.expressions import evaluate, parse
 from t2l.ledger.fit import Fit, derive, fit
 from t2l.ledger.records import Row, Stage
 from t2l.ledger.rows import BYTES, ROWS, STAGES
-from t2l.ledger.units import DTYPES, dtype_name, parse_bytes
-from t2l.richtext import Rich
+from t2l.text.richtext import Rich
+from t2l.text.units import DTYPES, dtype_name, parse_bytes
 
 DEFAULT_S = 1024
 OPTIONS = ("last_only", "causal", "decode", "fused")

@@ -12,7 +12,7 @@ from t2l.ledger.presets import PRESETS
 from t2l.ledger.report import LABELS
 from t2l.ledger.rows import BYTES, DERIVED, ROWS, STAGES, TRAINING_FACTOR
 from t2l.ledger.symbols import MEANINGS, STAND_INS
-from t2l.ledger.units import DTYPES
+from t2l.text.units import DTYPES
 
 
 def spec(presets: Iterable[str] = PRESETS) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Integer expressions as JSON trees, which Python and the browser (`kit/expr.js`) evaluate alike.
+"""Integer expressions as JSON trees, which Python and `js/expressions.js` evaluate alike.
 
 A tree is an integer, a name, or a list `[operator, argument, ...]`. An integer too large for a
 JavaScript number travels as a string of digits.

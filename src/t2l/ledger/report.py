@@ -9,8 +9,8 @@ from t2l.ledger.families import LIMITS
 from t2l.ledger.fit import Fit
 from t2l.ledger.records import Row
 from t2l.ledger.symbols import MEANINGS
-from t2l.ledger.units import format_bytes, format_count, format_flops
-from t2l.richtext import Rich, table, with_axes
+from t2l.text.richtext import Rich, table, with_axes
+from t2l.text.units import format_bytes, format_count, format_flops
 
 if TYPE_CHECKING:
     from t2l.ledger.costs import Cost

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from t2l.errors import Refusal
-from t2l.ledger.checks import quote
+from t2l.errors import Refusal, quote
 from t2l.ledger.families import LIMITS
 from t2l.ledger.presets import PRESETS
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from t2l.model.flops import flop_counter
-from t2l.model.untouched import untouched
+from t2l.measure.flops import flop_counter
+from t2l.measure.untouched import untouched
 
 Shape = tuple[int, ...]
 

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from t2l.errors import Refusal
+from t2l.measure.clashes import explain
+from t2l.measure.probes import swapped
+from t2l.measure.recording import Call, Recorder, Shape
 from t2l.model.attention import KVCache, attention_weights
-from t2l.model.clashes import explain
 from t2l.model.decoder import Decoder
-from t2l.model.probes import swapped
-from t2l.model.recording import Call, Recorder, Shape
-from t2l.richtext import Rich, table
+from t2l.text.richtext import Rich, table
 
 # The decoder's stages: what the recorder calls each, what the reader sees, and its axes.
 FLOW = {

@@ -12,8 +12,8 @@ from sphinx.util.docutils import SphinxDirective
 from t2l.ledger.costs import Cost, cost
 from t2l.ledger.report import LABELS, format_formula
 from t2l.ledger.symbols import L
-from t2l.ledger.units import format_bytes, format_count, format_flops
-from t2l.richtext import paint_axes
+from t2l.text.richtext import paint_axes
+from t2l.text.units import format_bytes, format_count, format_flops
 
 MODELS = ("gpt2", "llama-3.1-8b", "llama-3.1-405b")
 B, S = 1, 1024

@@ -6,7 +6,7 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from t2l.richtext import is_formula, paint_axes
+from t2l.text.richtext import is_formula, paint_axes
 
 SHORT = 16  # characters; longer code may wrap, so that a phone's lines stay full
 

@@ -10,8 +10,8 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from t2l import figures
-from t2l.figures.bundle import join, shared_css
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.bundle import join, shared_css
+from t2l.figures.kit.live import LiveFigure
 
 HERE = Path(__file__).parent
 _HOST = re.compile(r'<div data-t2l-figure="(\w+)"')
@@ -37,7 +37,7 @@ def _json(value: object) -> str:
 def _files(figure: type[LiveFigure]) -> dict[str, str]:
     """A figure's classic script, its style sheet, and a script for each of its assets."""
     name = figure.__name__
-    script, (module, host) = join(figure._file(".js"), HERE / "host.js")
+    script, (module, host) = join(figure._file("drawing.js"), HERE / "host.js")
     start = f"{host}.mount({module}.default, {_json(figure._describe())});"
     files = {
         f"{name}.js": f'(() => {{\n"use strict";\n{script}\n{start}\n}})();\n',

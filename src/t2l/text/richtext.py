@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from t2l.palette import AXES, axis_html
+from t2l.text.palette import AXES, axis_html
 
 _BRACKETS = re.compile(r"\[[^\[\]]*\]")
 _AXIS = re.compile(rf"\b(BS|{'|'.join(AXES)})(?:\b|(?=²))(=\d+(?:,\d{3})*)?")

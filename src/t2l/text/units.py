@@ -4,8 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from t2l.errors import Refusal
-from t2l.ledger.checks import quote
+from t2l.errors import Refusal, quote
 
 DTYPES = {"fp64": 8, "fp32": 4, "bf16": 2, "fp16": 2, "fp8": 1}
 _LONG_NAMES = {"float64": "fp64", "float32": "fp32", "bfloat16": "bf16", "float16": "fp16"}

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 import t2l
 from t2l.figures import DeviceSplit, PeakMemory
-from t2l.model.memory import Footprint
+from t2l.measure.memory import Footprint
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import t2l
 from t2l import figures
 from t2l.errors import Refusal
 from t2l.figures import AttentionMaps, FlowExplorer, MatmulCells, Plot, Series, Stack, Temperature
-from t2l.figures.bundle import join
+from t2l.figures.kit.bundle import join
 
 
 def elements(widget):

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from t2l.figures import Plot, Series, plain_labels, use_style
-from t2l.palette import HUES
+from t2l.text.palette import HUES
 from tools import ROOT
 
 CHAPTERS = sorted((ROOT / "chapters").glob("*.ipynb"))

@@ -4,8 +4,8 @@ import torch
 import t2l
 from t2l.errors import Refusal
 from t2l.figures import show, source, three_questions
-from t2l.palette import AXES, HUES, colour
-from t2l.richtext import is_formula, table, with_code
+from t2l.text.palette import AXES, HUES, colour
+from t2l.text.richtext import is_formula, table, with_code
 
 
 def test_show_prints_every_number_under_its_named_shape():

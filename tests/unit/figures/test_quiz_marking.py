@@ -9,7 +9,7 @@ import deno
 import pytest
 
 from t2l.figures import Question
-from t2l.figures.bundle import KIT
+from t2l.figures.kit.bundle import KIT
 from tools import ROOT
 
 LOGITS = Question("What shape?", (4, 10, 50257), "", {(4, 10, 768): "H", (40, 50257): "flat"})
@@ -147,7 +147,7 @@ UNJUDGED = [
 
 def in_deno(function, cases):
     script = f"""
-    import {{ mark }} from "{(KIT.parent / "quiz_marking.js").as_uri()}";
+    import {{ mark }} from "{(KIT.parent / "quiz" / "marking.js").as_uri()}";
     import {{ parse }} from "{(KIT / "limits.js").as_uri()}";
     console.log(JSON.stringify({json.dumps(cases)}.map((one) => {function}(...one))));"""
     command = [deno.find_deno_bin(), "run", "--no-config", "--allow-read", "--ext=js", "-"]

@@ -9,9 +9,10 @@ from torch._subclasses import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from t2l.grading import checks, submissions
+from t2l.grading import checks
+from t2l.grading.classroom import submissions
+from t2l.grading.classroom.marking import Settings, grade
 from t2l.grading.exercise import Draw
-from t2l.grading.marking import Settings, grade
 from tests import notebooks
 from tests.unit.grading.test_every_exercise import answers, every_chapter, notebook
 from tests.unit.model.test_fake_gpu import WithoutDriver

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 
 import t2l
 from t2l.errors import Refusal
-from t2l.grading.verdict import Mark, Verdict
+from t2l.grading.judge.verdict import Mark, Verdict
 from tools import ROOT
 
 

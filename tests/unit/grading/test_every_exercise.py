@@ -17,12 +17,13 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import t2l
-from t2l.grading import checks, submissions
-from t2l.grading.compare import AtMost
-from t2l.grading.examine import Examination
+from t2l.grading import checks
+from t2l.grading.classroom import submissions
+from t2l.grading.classroom.marking import exercises_of
+from t2l.grading.classroom.statements import split
 from t2l.grading.exercise import Case, non_contiguous
-from t2l.grading.marking import exercises_of
-from t2l.grading.statements import split
+from t2l.grading.judge.compare import AtMost
+from t2l.grading.judge.examine import Examination
 from tools.exercises import ROOT, blank, holds_answers, is_solution, read, sources
 
 SEEDS = range(int(os.environ.get("T2L_SEEDS", "8")))

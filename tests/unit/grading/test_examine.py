@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from t2l.grading.compare import AtMost, Near
-from t2l.grading.display import show
-from t2l.grading.examine import Examination
 from t2l.grading.exercise import Case, Chapter
-from t2l.model.memory import Footprint
+from t2l.grading.judge.compare import AtMost, Near
+from t2l.grading.judge.display import show
+from t2l.grading.judge.examine import Examination
+from t2l.measure.memory import Footprint
 
 
 def declare(reference, *cases, **options):

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from t2l.cli import main
-from t2l.grading import kernel, reports
-from t2l.grading.marking import Result, Settings, grade
-from t2l.grading.submissions import read
-from t2l.grading.verdict import Mark, Verdict
+from t2l.grading.classroom import kernel, reports
+from t2l.grading.classroom.marking import Result, Settings, grade
+from t2l.grading.classroom.submissions import read
+from t2l.grading.judge.verdict import Mark, Verdict
 from tests.notebooks import LM_HEAD, notebook
 
 RIGHT, BLANK = Verdict("passed", "Passed."), Verdict("not started", "Not started.")

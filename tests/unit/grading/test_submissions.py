@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 from t2l.errors import Refusal
-from t2l.grading import submissions
-from t2l.grading.marking import exercises_of
-from t2l.grading.statements import split
-from t2l.grading.submissions import Search, read
+from t2l.grading.classroom import submissions
+from t2l.grading.classroom.marking import exercises_of
+from t2l.grading.classroom.statements import split
+from t2l.grading.classroom.submissions import Search, read
 from tests.notebooks import LM_HEAD, SOFTMAX, notebook, zipped
 from tools import ROOT
 

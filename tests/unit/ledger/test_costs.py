@@ -11,7 +11,7 @@ from t2l.errors import Refusal
 from t2l.ledger import symbols
 from t2l.ledger.architecture import architecture
 from t2l.ledger.presets import PRESETS
-from t2l.ledger.units import format_bytes, format_count, format_flops, parse_bytes
+from t2l.text.units import format_bytes, format_count, format_flops, parse_bytes
 
 # Parameters, active ones, and FLOPs at B=2, S=1024, of transformers' models on the meta device.
 PUBLISHED = {

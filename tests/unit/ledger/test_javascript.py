@@ -19,12 +19,12 @@ from t2l.ledger.presets import PRESETS
 from t2l.ledger.symbols import B, H, S, V
 from tests.random_configs import FAMILIES, REFUSED, random_config
 
-KIT = (Path(t2l.__file__).parent / "figures" / "kit").as_uri()
+PACKAGE = Path(t2l.__file__).parent.as_uri()
 IMPORTS = f"""
-import {{ evaluate }} from "{KIT}/expr.js";
-import {{ preset, readConfig, resize }} from "{KIT}/families.js";
-import {{ cost, fitInMemory }} from "{KIT}/ledger.js";
-import {{ Refusal }} from "{KIT}/refusal.js";
+import {{ evaluate }} from "{PACKAGE}/ledger/js/expressions.js";
+import {{ preset, readConfig, resize }} from "{PACKAGE}/ledger/js/architecture.js";
+import {{ cost, fitInMemory }} from "{PACKAGE}/ledger/js/costs.js";
+import {{ Refusal }} from "{PACKAGE}/ledger/js/errors.js";
 """
 ANSWER = """({ model, wishes, settings, memory }) => {
   try {

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from t2l.errors import Refusal
+from t2l.measure.flops import count_flops
+from t2l.measure.probes import attention_maps, hidden_states, swapped
 from t2l.model import attention
 from t2l.model.decoder import Decoder
-from t2l.model.flops import count_flops
 from t2l.model.generation import generate
-from t2l.model.probes import attention_maps, hidden_states, swapped
 
 GPT2 = {"model_type": "gpt2", "vocab_size": 31, "n_embd": 21, "n_layer": 4, "n_head": 3}
 GPT2 |= {"n_positions": 16}

@@ -6,9 +6,9 @@ from torch._subclasses import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
 import t2l
+from t2l.measure.probes import attention_maps, hidden_states
 from t2l.model.decoder import Decoder
 from t2l.model.generation import generate
-from t2l.model.probes import attention_maps, hidden_states
 
 GPT2 = {"model_type": "gpt2", "vocab_size": 11, "n_embd": 21, "n_layer": 1, "n_head": 3}
 LLAMA = {

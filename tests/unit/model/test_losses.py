@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from t2l import linear_cross_entropy
 from t2l.errors import Refusal
-from t2l.model.memory import Footprint
+from t2l.measure.memory import Footprint
 
 REDUCTIONS = ["mean", "sum", "none"]
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from t2l.model.memory import Footprint
+from t2l.measure.memory import Footprint
 
 
 @pytest.mark.parametrize("device", ["cpu", "meta"])

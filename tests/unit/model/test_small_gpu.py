@@ -8,10 +8,11 @@ import torch
 import torch.nn.functional as F
 
 import t2l
-from t2l import book, figures, timing
-from t2l.ledger.units import format_bytes
-from t2l.model.memory import Footprint
-from t2l.richtext import table
+from t2l import book, figures
+from t2l.measure import timing
+from t2l.measure.memory import Footprint
+from t2l.text.richtext import table
+from t2l.text.units import format_bytes
 from tools import ROOT
 from tools.exercises import read
 

@@ -10,7 +10,7 @@ from torch import nn
 import t2l
 from t2l.cli import main
 from t2l.errors import Refusal
-from t2l.model.clashes import explain
+from t2l.measure.clashes import explain
 
 IDS = torch.arange(14).view(2, 7)
 

@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from t2l import timing
 from t2l.errors import Refusal
+from t2l.measure import timing
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from typing import Any
 
 import traitlets
 
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 
 # Each scheme gives a square layer's weights a scale of `factor / H**power`.
 _SCHEMES = {

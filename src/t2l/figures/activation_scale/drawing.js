@@ -1,9 +1,9 @@
-import { chart } from "./kit/chart.js";
-import { choice, slider } from "./kit/controls.js";
-import { clamp, drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { rounded } from "./kit/format.js";
-import { amount, axis, colour, hue, note, verdict } from "./kit/labels.js";
+import { chart } from "../kit/chart.js";
+import { choice, slider } from "../kit/controls.js";
+import { clamp, drawing, h, range, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { rounded } from "../../text/js/units.js";
+import { amount, axis, colour, hue, note, verdict } from "../kit/labels.js";
 import { randomStack, scaleOf, TOKENS } from "./random_stack.js";
 
 const [REACH, BINS] = [4, 25]; // the histograms cover −REACH to REACH

@@ -1,10 +1,10 @@
-import { slider } from "./kit/controls.js";
-import { arrowKeys, clamp, drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { grid } from "./kit/grid.js";
-import { amount, axisText, colour, note, tint, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
-import { isWide } from "./token_width.js";
+import { slider } from "../kit/controls.js";
+import { arrowKeys, clamp, drawing, h, range, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { grid } from "../kit/grid.js";
+import { amount, axisText, colour, note, tint, verdict } from "../kit/labels.js";
+import { Refusal } from "../../ledger/js/errors.js";
+import { isWide } from "../kit/token_width.js";
 
 const SHADES = 8;
 const percent = (thousandths) => `${Math.round(thousandths / 10)}%`;

@@ -1,12 +1,12 @@
-import { choice, slider, toggle } from "./kit/controls.js";
-import { drawing, h, range, s } from "./kit/dom.js";
-import { preset } from "./kit/families.js";
-import { figure } from "./kit/figure.js";
-import { exact, flops, percent } from "./kit/format.js";
-import { edge } from "./kit/grid.js";
-import { amount, axis, note, prose, stats, tint, verdict } from "./kit/labels.js";
-import { cost } from "./kit/ledger.js";
-import { isWide } from "./token_width.js";
+import { choice, slider, toggle } from "../kit/controls.js";
+import { drawing, h, range, s } from "../kit/dom.js";
+import { preset } from "../../ledger/js/architecture.js";
+import { figure } from "../kit/figure.js";
+import { exact, flops, percent } from "../../text/js/units.js";
+import { edge } from "../kit/grid.js";
+import { amount, axis, note, prose, stats, tint, verdict } from "../kit/labels.js";
+import { cost } from "../../ledger/js/costs.js";
+import { isWide } from "../kit/token_width.js";
 
 const [LEFT, ROW, HEAD] = [22, 28, 30];
 const total = (numbers) => numbers.reduce((sum, n) => sum + n, 0);

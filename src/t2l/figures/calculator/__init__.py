@@ -5,13 +5,13 @@ from typing import Any
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from t2l.ledger import export
 from t2l.ledger.architecture import architecture
 from t2l.ledger.costs import OPTIONS, Cost, cost
 from t2l.ledger.presets import PRESETS
 from t2l.ledger.sources import find
-from t2l.ledger.units import DTYPES
+from t2l.text.units import DTYPES
 
 MODELS = (*PRESETS, "custom")
 _CONFIG_OF = {"model": "config", "other": "other_config"}

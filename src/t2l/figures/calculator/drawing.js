@@ -1,12 +1,12 @@
-import { fitSentence, memory } from "./calculator_memory.js";
-import { chosenModels, modelPickers, takeDrops } from "./calculator_models.js";
-import { shares } from "./calculator_shares.js";
-import { rowTable, totals } from "./calculator_tables.js";
-import { choice, logStops, slider, toggle } from "./kit/controls.js";
-import { figureWithCures } from "./kit/cures.js";
-import { h } from "./kit/dom.js";
-import { note, verdict } from "./kit/labels.js";
-import { cost, fitInMemory } from "./kit/ledger.js";
+import { fitSentence, memory } from "./memory.js";
+import { chosenModels, modelPickers, takeDrops } from "./models.js";
+import { shares } from "./shares.js";
+import { rowTable, totals } from "./tables.js";
+import { choice, logStops, slider, toggle } from "../kit/controls.js";
+import { figureWithCures } from "../kit/cures.js";
+import { h } from "../kit/dom.js";
+import { note, verdict } from "../kit/labels.js";
+import { cost, fitInMemory } from "../../ledger/js/costs.js";
 
 const GIB_STOPS = [1, 2, 4, 8, 12, 16, 24, 32, 40, 48, 64, 80, 96, 128, 192, 320, 640, 1280, 2560];
 const PHASES = [[false, "Prefill: all S tokens"], [true, "Decode: one new token"]];

@@ -1,8 +1,8 @@
 // From a file or from pasted text to a configuration: the twin of t2l/ledger/sources.py.
-import { isRecord, isSet } from "./kit/configs.js";
-import { readConfig } from "./kit/families.js";
-import { bytes } from "./kit/format.js";
-import { Refusal } from "./kit/refusal.js";
+import { isRecord, isSet } from "../../ledger/js/configs.js";
+import { readConfig } from "../../ledger/js/architecture.js";
+import { bytes } from "../../text/js/units.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 function checkSize({ limits }, name, size) {
   if (size <= limits.file_bytes) return;

@@ -1,11 +1,11 @@
 // What a pass holds in memory beside what the device has, and the sizes of batch that fit.
-import { segment, spans, swatch } from "./calculator_shares.js";
-import { chart } from "./kit/chart.js";
-import { logStops } from "./kit/controls.js";
-import { drawing, h, s } from "./kit/dom.js";
-import { bytes, exact } from "./kit/format.js";
-import { amount, axis, note } from "./kit/labels.js";
-import { passBytes } from "./kit/ledger.js";
+import { segment, spans, swatch } from "./shares.js";
+import { chart } from "../kit/chart.js";
+import { logStops } from "../kit/controls.js";
+import { drawing, h, s } from "../kit/dom.js";
+import { bytes, exact } from "../../text/js/units.js";
+import { amount, axis, note } from "../kit/labels.js";
+import { passBytes } from "../../ledger/js/costs.js";
 
 const HELD = [
   { key: "weights_bytes", title: "Weights", hue: "grey" },

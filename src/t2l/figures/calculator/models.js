@@ -1,10 +1,10 @@
 // Choosing the calculator's one or two models: a preset, or a config.json of the reader's own.
-import { configInFile, configInText, modelIn } from "./calculator_files.js";
-import { isRecord } from "./kit/configs.js";
-import { button, menu } from "./kit/controls.js";
-import { h } from "./kit/dom.js";
-import { preset } from "./kit/families.js";
-import { Refusal } from "./kit/refusal.js";
+import { configInFile, configInText, modelIn } from "./files.js";
+import { isRecord } from "../../ledger/js/configs.js";
+import { button, menu } from "../kit/controls.js";
+import { h } from "../kit/dom.js";
+import { preset } from "../../ledger/js/architecture.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 const SLOTS = {
   model: { config: "config", label: "Model", title: "Your" },

@@ -1,7 +1,7 @@
 // Where the parameters sit, and where the FLOPs go: two bars, with a ribbon for each part.
-import { drawing, h, s } from "./kit/dom.js";
-import { count, flops, percent } from "./kit/format.js";
-import { amount, colour, tint } from "./kit/labels.js";
+import { drawing, h, s } from "../kit/dom.js";
+import { count, flops, percent } from "../../text/js/units.js";
+import { amount, colour, tint } from "../kit/labels.js";
 
 // Each part takes the colour of the axis that sets its size.
 const PARTS = {

@@ -1,7 +1,7 @@
 // The calculator's numbers: the totals, and the ledger row by row.
-import { h } from "./kit/dom.js";
-import { bytes, count, flops, rounded } from "./kit/format.js";
-import { amount, note, prose } from "./kit/labels.js";
+import { h } from "../kit/dom.js";
+import { bytes, count, flops, rounded } from "../../text/js/units.js";
+import { amount, note, prose } from "../kit/labels.js";
 
 const UNITS = {
   parameters: [count, "parameters"],

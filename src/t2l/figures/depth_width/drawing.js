@@ -1,10 +1,10 @@
-import { button, slider } from "./kit/controls.js";
-import { drawing, h, range, s } from "./kit/dom.js";
-import { preset, resize } from "./kit/families.js";
-import { figure } from "./kit/figure.js";
-import { count, exact, flops, rounded } from "./kit/format.js";
-import { amount, axis, axisText, colour, note, prose, tint, verdict } from "./kit/labels.js";
-import { cost } from "./kit/ledger.js";
+import { button, slider } from "../kit/controls.js";
+import { drawing, h, range, s } from "../kit/dom.js";
+import { preset, resize } from "../../ledger/js/architecture.js";
+import { figure } from "../kit/figure.js";
+import { count, exact, flops, rounded } from "../../text/js/units.js";
+import { amount, axis, axisText, colour, note, prose, tint, verdict } from "../kit/labels.js";
+import { cost } from "../../ledger/js/costs.js";
 
 const PARTS = [
   { name: "attention", hue: "Nh", stages: ["attention"] },

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import sympy
 import traitlets
 
-from t2l.figures.head_figure import HeadFigure
+from t2l.figures.kit.head_figure import HeadFigure
 from t2l.ledger.symbols import B, H, S, V
-from t2l.ledger.units import DTYPES
+from t2l.text.units import DTYPES
 
 D = sympy.Symbol("D", integer=True)
 

@@ -1,12 +1,12 @@
-import { sizeSliders, valueOf } from "./head_figure.js";
-import { bar } from "./kit/bars.js";
-import { choice, slider } from "./kit/controls.js";
-import { figureWithCures } from "./kit/cures.js";
-import { drawing, h, range, s } from "./kit/dom.js";
-import { bytes, exact } from "./kit/format.js";
-import { edge } from "./kit/grid.js";
-import { amount, axis, colour, note, prose, shape, tint, verdict } from "./kit/labels.js";
-import { Refusal, setTo } from "./kit/refusal.js";
+import { sizeSliders, valueOf } from "../kit/head_figure.js";
+import { bar } from "../kit/bars.js";
+import { choice, slider } from "../kit/controls.js";
+import { figureWithCures } from "../kit/cures.js";
+import { drawing, h, range, s } from "../kit/dom.js";
+import { bytes, exact } from "../../text/js/units.js";
+import { edge } from "../kit/grid.js";
+import { amount, axis, colour, note, prose, shape, tint, verdict } from "../kit/labels.js";
+import { Refusal, setTo } from "../../ledger/js/errors.js";
 
 const MOST_DRAWN = 8;
 const SPLITS = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from t2l.ledger.expressions import parse
 
 if TYPE_CHECKING:

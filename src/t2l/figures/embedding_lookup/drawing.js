@@ -1,11 +1,11 @@
-import { picture } from "./embedding_picture.js";
-import { numberBox, stepper, toggle } from "./kit/controls.js";
-import { clamp, h } from "./kit/dom.js";
-import { evaluate } from "./kit/expr.js";
-import { figure } from "./kit/figure.js";
-import { amount, note, prose, verdict } from "./kit/labels.js";
-import { fault, parse } from "./kit/limits.js";
-import { Refusal } from "./kit/refusal.js";
+import { picture } from "./picture.js";
+import { numberBox, stepper, toggle } from "../kit/controls.js";
+import { clamp, h } from "../kit/dom.js";
+import { evaluate } from "../../ledger/js/expressions.js";
+import { figure } from "../kit/figure.js";
+import { amount, note, prose, verdict } from "../kit/labels.js";
+import { fault, parse } from "../kit/limits.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 const PAUSE = 450; // milliseconds for which a picked token's row waits in the table
 

@@ -1,8 +1,8 @@
 // The drawing of the lookup: the IDs, the table and the result, with a wire from one to the next.
-import { arrowKeys, drawing, s } from "./kit/dom.js";
-import { rounded } from "./kit/format.js";
-import { edge, grid } from "./kit/grid.js";
-import { axisText, colour, tint } from "./kit/labels.js";
+import { arrowKeys, drawing, s } from "../kit/dom.js";
+import { rounded } from "../../text/js/units.js";
+import { edge, grid } from "../kit/grid.js";
+import { axisText, colour, tint } from "../kit/labels.js";
 
 const [ROW, CHIP, GAP] = [25, 44, 16]; // heights: a row of numbers, a token, between sequences
 const INK = "var(--t2l-ink)";

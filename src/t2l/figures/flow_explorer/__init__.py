@@ -4,7 +4,7 @@ from typing import Any
 
 import traitlets
 
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from t2l.ledger import export
 from t2l.ledger.architecture import architecture
 from t2l.ledger.costs import Cost, cost

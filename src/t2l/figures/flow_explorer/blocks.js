@@ -1,8 +1,8 @@
 // The flow explorer's pictures: a tensor as a solid block, each edge in its axis's colour.
 // Sizes span six orders of magnitude, so edges are compressed. Small axes show their cells.
-import { drawing, range, s } from "./kit/dom.js";
-import { exact } from "./kit/format.js";
-import { colour, tint } from "./kit/labels.js";
+import { drawing, range, s } from "../kit/dom.js";
+import { exact } from "../../text/js/units.js";
+import { colour, tint } from "../kit/labels.js";
 
 const [MOST_CELLS, MOST_HEADS] = [12, 32];
 const [LEFT, RISE, FOOT] = [24, 0.6, 19]; // room for letters; how steeply depth climbs

@@ -1,13 +1,13 @@
-import { productPicture, tensorPicture } from "./flow_blocks.js";
-import { flowOf, TOTALS } from "./flow_steps.js";
-import { bar } from "./kit/bars.js";
-import { button, logStops, menu, slider } from "./kit/controls.js";
-import { figureWithCures } from "./kit/cures.js";
-import { h, range } from "./kit/dom.js";
-import { preset } from "./kit/families.js";
-import { bytes, count, exact, flops, percent, rounded } from "./kit/format.js";
-import { amount, axis, note, prose, shape, stats, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
+import { productPicture, tensorPicture } from "./blocks.js";
+import { flowOf, TOTALS } from "./steps.js";
+import { bar } from "../kit/bars.js";
+import { button, logStops, menu, slider } from "../kit/controls.js";
+import { figureWithCures } from "../kit/cures.js";
+import { h, range } from "../kit/dom.js";
+import { preset } from "../../ledger/js/architecture.js";
+import { bytes, count, exact, flops, percent, rounded } from "../../text/js/units.js";
+import { amount, axis, note, prose, shape, stats, verdict } from "../kit/labels.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 const MODEL_AXES = ["H", "V", "L", "Nh"];
 const AXES = ["B", "S", ...MODEL_AXES];

@@ -1,7 +1,7 @@
 // The ledger, regrouped into the tensors that the flow explorer shows.
-import { preset, resize } from "./kit/families.js";
-import { cost } from "./kit/ledger.js";
-import { checkHeads } from "./kit/sizes.js";
+import { preset, resize } from "../../ledger/js/architecture.js";
+import { cost } from "../../ledger/js/costs.js";
+import { checkHeads } from "../../ledger/js/checks.js";
 
 const ID_BYTES = 8n; // an ID is an int64
 

@@ -1,7 +1,7 @@
 // The same cells twice: as the shape arranges them, and as they lie in memory.
-import { addressOf, indexOf } from "./head_split_steps.js";
-import { arrowKeys, clamp, drawing, range, s } from "./kit/dom.js";
-import { colour, tint } from "./kit/labels.js";
+import { addressOf, indexOf } from "./steps.js";
+import { arrowKeys, clamp, drawing, range, s } from "../kit/dom.js";
+import { colour, tint } from "../kit/labels.js";
 
 const SENTENCES = [["The", "bar", "ista", "handed", "me"], ["a", "cup", "of", "hot", "tea"]];
 const HUES = {

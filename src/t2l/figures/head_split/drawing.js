@@ -1,9 +1,9 @@
-import { memoryDrawing, owner, tensorDrawing } from "./head_split_drawing.js";
-import { addressOf, indexOf, isContiguous, stepsOf, walk } from "./head_split_steps.js";
-import { button, choice, slider, stepper, toggle } from "./kit/controls.js";
-import { h } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { amount, axis, note, prose, shape, verdict } from "./kit/labels.js";
+import { memoryDrawing, owner, tensorDrawing } from "./cells.js";
+import { addressOf, indexOf, isContiguous, stepsOf, walk } from "./steps.js";
+import { button, choice, slider, stepper, toggle } from "../kit/controls.js";
+import { h } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { amount, axis, note, prose, shape, verdict } from "../kit/labels.js";
 
 const STORY = [
   "One row of `H` features for each token. Memory holds the rows one after another.",

@@ -1,5 +1,5 @@
 // A tensor as PyTorch holds it: flat memory, a shape and strides. Each number is its first address.
-import { range } from "./kit/dom.js";
+import { range } from "../kit/dom.js";
 
 const product = (sizes) => sizes.reduce((total, size) => total * size, 1);
 const inOrder = (shape) => shape.map((_, i) => product(shape.slice(i + 1)));

@@ -9,9 +9,9 @@ import re
 from functools import cache
 from pathlib import Path
 
-from t2l.palette import AXES, HUES
+from t2l.text.palette import AXES, HUES
 
-KIT = Path(__file__).parent / "kit"
+KIT = Path(__file__).parent
 
 _IMPORT = re.compile(r'^import\s*(\{[^}]*\})\s*from\s*"([^"]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?function\*?|const|class) (\w+)", re.MULTILINE)

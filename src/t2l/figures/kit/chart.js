@@ -2,7 +2,7 @@
 import { besideDot, besideLine, placeCaptions } from "./captions.js";
 import { button } from "./controls.js";
 import { arrowKeys, clamp, drawing, h, s } from "./dom.js";
-import { exact, rounded } from "./format.js";
+import { exact, rounded } from "../../text/js/units.js";
 import { colour, hue, prose } from "./labels.js";
 import { fits, scale } from "./scales.js";
 

@@ -2,7 +2,7 @@
 import { followAddress } from "./address.js";
 import { create, h, patch } from "./dom.js";
 import { shareBar } from "./links.js";
-import { Refusal } from "./refusal.js";
+import { Refusal } from "../../ledger/js/errors.js";
 import { createState } from "./state.js";
 import { addTooltip } from "./tooltip.js";
 

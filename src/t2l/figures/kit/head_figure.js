@@ -1,6 +1,6 @@
 // What the subclasses of HeadFigure share: the four sizes' sliders, and their formulas' values.
-import { slider } from "./kit/controls.js";
-import { evaluate } from "./kit/expr.js";
+import { slider } from "./controls.js";
+import { evaluate } from "../../ledger/js/expressions.js";
 
 const SIZES = { B: "sequences", S: "tokens in each", H: "features", V: "vocabulary" };
 

@@ -1,6 +1,6 @@
 // Text that carries meaning: axes in their colours, and numbers with their exact value on hover.
 import { h, s } from "./dom.js";
-import { exact } from "./format.js";
+import { exact } from "../../text/js/units.js";
 
 /** The CSS colour of an axis ("B") or of a hue ("blue") of the palette. */
 export const colour = (name) => `var(--t2l-${name}, var(--t2l-grey))`;

@@ -1,5 +1,5 @@
 // What a figure's state may hold. The limits come from the traits of its Python class.
-import { exact } from "./format.js";
+import { exact } from "../../text/js/units.js";
 import { typedNumber } from "./typed.js";
 
 /** Why `value` will not do for the trait `name`, or undefined if it will. */

@@ -13,7 +13,7 @@ import anywidget
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.bundle import join, shared_css
+from t2l.figures.kit.bundle import join, shared_css
 
 
 def _limit(trait: traitlets.TraitType[Any, Any]) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def _attribute(name: str, value: object) -> str:
 
 
 class LiveFigure(anywidget.AnyWidget):
-    """A figure whose drawing is the ES module beside its Python file, under the same name.
+    """A figure whose drawing is the ES module `drawing.js` in its folder, styled by `style.css`.
 
     Its state is its traits tagged `sync=True`. Tag one `measured=True` too if it holds floats or
     timings, which differ between machines: nbval does not compare those. The first paragraph of
@@ -54,7 +54,7 @@ class LiveFigure(anywidget.AnyWidget):
         if unknown := sorted(set(state) - set(self._state_traits())):
             known = ", ".join(self._state_traits())
             raise Refusal(f"{type(self).__name__} has no {unknown[0]!r}. It takes {known}.")
-        script, (module,) = join(self._file(".js"))
+        script, (module,) = join(self._file("drawing.js"))
         esm, css = f"{script}\nexport default {module}.default;", shared_css() + self._own_css()
         try:
             super().__init__(_about=self._describe(), _esm=esm, _css=css, **state)
@@ -68,14 +68,14 @@ class LiveFigure(anywidget.AnyWidget):
         return {}
 
     @classmethod
-    def _file(cls, suffix: str) -> Path:
+    def _file(cls, name: str) -> Path:
         """The nearest such file up the class's ancestry, so that a subclass keeps the drawing."""
         ours = [base for base in cls.__mro__ if base.__module__.startswith("t2l.figures.")]
-        return Path(inspect.getfile(ours[0])).with_suffix(suffix)
+        return Path(inspect.getfile(ours[0])).with_name(name)
 
     @classmethod
     def _own_css(cls) -> str:
-        sheet = cls._file(".css")
+        sheet = cls._file("style.css")
         return sheet.read_text(encoding="utf-8") if sheet.exists() else ""
 
     @classmethod

@@ -1,12 +1,12 @@
-import { chart } from "./kit/chart.js";
-import { slider, stepper } from "./kit/controls.js";
-import { arrowKeys, clamp, drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { percent } from "./kit/format.js";
-import { edge, grid } from "./kit/grid.js";
-import { amount, axisText, note, tint, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
-import { isWide } from "./token_width.js";
+import { chart } from "../kit/chart.js";
+import { slider, stepper } from "../kit/controls.js";
+import { arrowKeys, clamp, drawing, h, range, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { percent } from "../../text/js/units.js";
+import { edge, grid } from "../kit/grid.js";
+import { amount, axisText, note, tint, verdict } from "../kit/labels.js";
+import { Refusal } from "../../ledger/js/errors.js";
+import { isWide } from "../kit/token_width.js";
 
 const [LEFT, ROW, NARROWEST] = [40, 22, 72];
 const depth = (fig) => fig.get("columns")[0].guesses.length - 1;

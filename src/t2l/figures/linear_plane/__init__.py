@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import traitlets
 
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 
 if TYPE_CHECKING:
     from torch import nn

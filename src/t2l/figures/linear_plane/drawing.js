@@ -1,9 +1,9 @@
-import { button, choice, numberBox } from "./kit/controls.js";
-import { arrowKeys, clamp, h, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { rounded } from "./kit/format.js";
-import { amount, axis, colour, note, verdict } from "./kit/labels.js";
-import { GRID, view } from "./plane_panel.js";
+import { button, choice, numberBox } from "../kit/controls.js";
+import { arrowKeys, clamp, h, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { rounded } from "../../text/js/units.js";
+import { amount, axis, colour, note, verdict } from "../kit/labels.js";
+import { GRID, view } from "./panel.js";
 
 const [INPUT_HUES, BIAS_HUE, ZERO_HUE] = [["blue", "green"], "orange", "pink"];
 const BETWEEN = {

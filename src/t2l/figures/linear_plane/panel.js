@@ -1,6 +1,6 @@
 // One square view of the plane, showing a grid and a cup after they have passed through a function.
-import { drawing, range, s } from "./kit/dom.js";
-import { colour, tint } from "./kit/labels.js";
+import { drawing, range, s } from "../kit/dom.js";
+import { colour, tint } from "../kit/labels.js";
 
 const STEPS = 40; // along each line, so that a bend shows
 

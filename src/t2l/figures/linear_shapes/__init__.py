@@ -5,7 +5,7 @@ from typing import Any
 import sympy
 import traitlets
 
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from t2l.ledger.expressions import to_json
 
 

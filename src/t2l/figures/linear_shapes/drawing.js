@@ -1,9 +1,19 @@
-import { choice, slider, toggle } from "./kit/controls.js";
-import { arrowKeys, clamp, drawing, h, range, s } from "./kit/dom.js";
-import { evaluate } from "./kit/expr.js";
-import { figure } from "./kit/figure.js";
-import { edge } from "./kit/grid.js";
-import { amount, axis, axisText, colour, note, shape, stats, tint, verdict } from "./kit/labels.js";
+import { choice, slider, toggle } from "../kit/controls.js";
+import { arrowKeys, clamp, drawing, h, range, s } from "../kit/dom.js";
+import { evaluate } from "../../ledger/js/expressions.js";
+import { figure } from "../kit/figure.js";
+import { edge } from "../kit/grid.js";
+import {
+  amount,
+  axis,
+  axisText,
+  colour,
+  note,
+  shape,
+  stats,
+  tint,
+  verdict,
+} from "../kit/labels.js";
 
 const LANE = 32; // pixels at the left for each leading axis
 const TITLE = 56; // pixels that a block's title needs, however narrow the block

@@ -1,10 +1,10 @@
-import { slider } from "./kit/controls.js";
-import { arrowKeys, clamp, drawing, h, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { rounded } from "./kit/format.js";
-import { edge, grid } from "./kit/grid.js";
-import { amount, axis, axisText, colour, note, tint, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
+import { slider } from "../kit/controls.js";
+import { arrowKeys, clamp, drawing, h, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { rounded } from "../../text/js/units.js";
+import { edge, grid } from "../kit/grid.js";
+import { amount, axis, axisText, colour, note, tint, verdict } from "../kit/labels.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 const short = (n) => rounded(Math.round(n * 10) / 10);
 

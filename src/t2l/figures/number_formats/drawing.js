@@ -1,10 +1,10 @@
-import { bar } from "./kit/bars.js";
-import { slider, toggle } from "./kit/controls.js";
-import { clamp, drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { exact, percent, rounded } from "./kit/format.js";
-import { amount, colour, note, tint, verdict } from "./kit/labels.js";
-import { gap, largest, softmaxSteps, store } from "./number_rounding.js";
+import { bar } from "../kit/bars.js";
+import { slider, toggle } from "../kit/controls.js";
+import { clamp, drawing, h, range, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { exact, percent, rounded } from "../../text/js/units.js";
+import { amount, colour, note, tint, verdict } from "../kit/labels.js";
+import { gap, largest, softmaxSteps, store } from "./rounding.js";
 
 const TOLERANCE = 0.05; // of each probability
 const NEGLIGIBLE = 0.001; // a smaller probability is allowed the error of this one

@@ -11,7 +11,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from t2l.errors import Refusal
-from t2l.richtext import Rich, with_axes
+from t2l.text.richtext import Rich, with_axes
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -6,8 +6,8 @@ from t2l.ledger.costs import Cost
 from t2l.ledger.records import Row
 from t2l.ledger.report import format_formula
 from t2l.ledger.symbols import L
-from t2l.ledger.units import format_bytes, format_flops
-from t2l.richtext import Rich, with_code
+from t2l.text.richtext import Rich, with_code
+from t2l.text.units import format_bytes, format_flops
 
 QUESTIONS = ("Do the shapes match?", "How many FLOPs and bytes?", "What goes wrong in practice?")
 

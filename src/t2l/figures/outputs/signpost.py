@@ -1,7 +1,7 @@
 """The strip at the top of a chapter that shows where in the flow it stands."""
 
 from t2l.errors import Refusal
-from t2l.richtext import Rich, with_axes
+from t2l.text.richtext import Rich, with_axes
 
 STEPS = {  # name: (what it makes, its chapter)
     "tokenizer": ("[S]", "02-tokenizer"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets
 
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 
 
 def _html(widget: ipywidgets.Widget) -> str:

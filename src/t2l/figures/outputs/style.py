@@ -9,7 +9,7 @@ from cycler import cycler
 from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap
 
-from t2l.palette import HUES
+from t2l.text.palette import HUES
 
 # A picture cannot follow the page's theme, so it brings its own paper, and the colours for it.
 PAPER, INK, RULE = "#ffffff", "#1f2430", "#dde1e7"

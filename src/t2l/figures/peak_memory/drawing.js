@@ -1,11 +1,11 @@
-import { sizeSliders, valueOf } from "./head_figure.js";
-import { chart } from "./kit/chart.js";
-import { logStops, slider } from "./kit/controls.js";
-import { drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { bytes, exact, rounded } from "./kit/format.js";
-import { amount, axis, colour, note, stats, tint, verdict } from "./kit/labels.js";
-import { largestThatFits } from "./kit/search.js";
+import { sizeSliders, valueOf } from "../kit/head_figure.js";
+import { chart } from "../kit/chart.js";
+import { logStops, slider } from "../kit/controls.js";
+import { drawing, h, range, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { bytes, exact, rounded } from "../../text/js/units.js";
+import { amount, axis, colour, note, stats, tint, verdict } from "../kit/labels.js";
+import { largestThatFits } from "../../ledger/js/fit.js";
 
 const GIB = 2 ** 30;
 const BRIEF = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });

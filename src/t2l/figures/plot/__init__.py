@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,14 +89,14 @@ class Plot(LiveFigure):
         """The same curves as a matplotlib figure in the book's style, to change or to save."""
         from matplotlib import pyplot
 
-        from t2l.figures.plot_picture import draw
+        from t2l.figures.plot.picture import draw
 
         # A notebook can show a figure only once its backend has loaded.
         pyplot.switch_backend(pyplot.get_backend())
         return draw(self)
 
     def _fallback(self) -> str:
-        from t2l.figures.plot_picture import still
+        from t2l.figures.plot.picture import still
 
         with warnings.catch_warnings(action="ignore"):  # such as of a log axis with nothing on it
             picture = base64.b64encode(still(self)).decode()

@@ -1,7 +1,7 @@
-import { chart } from "./kit/chart.js";
-import { h } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { prose } from "./kit/labels.js";
+import { chart } from "../kit/chart.js";
+import { h } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { prose } from "../kit/labels.js";
 
 function draw(fig) {
   const { title, axes: [x, y], rules } = fig.state();

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from t2l.figures.style import COLOURS, INK, ORDER, PAPER, plain_labels, settings
-from t2l.palette import AXES
+from t2l.figures.outputs.style import COLOURS, INK, ORDER, PAPER, plain_labels, settings
+from t2l.text.palette import AXES
 
 if TYPE_CHECKING:
     from t2l.figures.plot import Plot

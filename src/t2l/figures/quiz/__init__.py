@@ -9,8 +9,8 @@ from typing import Any
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.live import LiveFigure
-from t2l.richtext import with_code
+from t2l.figures.kit.live import LiveFigure
+from t2l.text.richtext import with_code
 
 Answer = int | float | str | tuple[int, ...]
 

@@ -1,8 +1,8 @@
 // What a typed number may mean, in the unit that its question asks for.
-import { Refusal } from "./kit/refusal.js";
-import { ungrouped } from "./kit/typed.js";
-import { evaluate, readEach } from "./quiz_arithmetic.js";
-import { PURE, QUANTITIES, singular, unitOf } from "./quiz_units.js";
+import { Refusal } from "../../ledger/js/errors.js";
+import { ungrouped } from "../kit/typed.js";
+import { evaluate, readEach } from "./arithmetic.js";
+import { PURE, QUANTITIES, singular, unitOf } from "./units.js";
 
 const LARGE = 1e5; // from here on, zeros at the end of a number may be rounding
 const HEDGES =

@@ -1,6 +1,6 @@
 // The value of typed arithmetic, by recursive descent. Nothing that is typed is ever run.
-import { Refusal } from "./kit/refusal.js";
-import { NOUNS, PURE, singular, unitOf } from "./quiz_units.js";
+import { Refusal } from "../../ledger/js/errors.js";
+import { NOUNS, PURE, singular, unitOf } from "./units.js";
 
 const TOKEN =
   /(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|log_?(?:2|10)(?=[ (])|[a-zμ]+|[毫微]秒|字节|分钟|小时|参数|特征|词元|\*\*|\/\/|\S/g;

@@ -1,9 +1,9 @@
-import { button } from "./kit/controls.js";
-import { h } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { exact } from "./kit/format.js";
-import { prose } from "./kit/labels.js";
-import { mark } from "./quiz_marking.js";
+import { button } from "../kit/controls.js";
+import { h } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { exact } from "../../text/js/units.js";
+import { prose } from "../kit/labels.js";
+import { mark } from "./marking.js";
 
 function answerBox(question, index, given, submit) {
   if (question.kind === "choice") {

@@ -1,9 +1,9 @@
 // Marking an answer. It is right if any fair reading of it is right.
-import { Refusal } from "./kit/refusal.js";
-import { plainSigns } from "./kit/typed.js";
-import { Unreadable } from "./quiz_arithmetic.js";
-import { markNumber } from "./quiz_numbers.js";
-import { markShape } from "./quiz_shapes.js";
+import { Refusal } from "../../ledger/js/errors.js";
+import { plainSigns } from "../kit/typed.js";
+import { Unreadable } from "./arithmetic.js";
+import { markNumber } from "./numbers.js";
+import { markShape } from "./shapes.js";
 
 const LONGEST = 120;
 

@@ -1,5 +1,5 @@
 // Marking a typed number: how near one of its readings must come, and what to say if none does.
-import { readings, unitAskedFor } from "./quiz_amounts.js";
+import { readings, unitAskedFor } from "./amounts.js";
 
 const TOLERANCE = { int: 1e-14, float: 0.02, about: 0.05 };
 const TWO_KINDS_OF_BYTES =

@@ -1,7 +1,7 @@
 // Marking a typed shape. In "4x10x50,257" and "[2, 32, 10,128]" a comma may end an axis or group
 // digits, so a shape has several readings.
-import { evaluate, readEach, Unreadable } from "./quiz_arithmetic.js";
-import { ungrouped } from "./kit/typed.js";
+import { evaluate, readEach, Unreadable } from "./arithmetic.js";
+import { ungrouped } from "../kit/typed.js";
 
 const MOST_GROUPS = 6; // each doubles the number of readings
 

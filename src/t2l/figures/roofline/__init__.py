@@ -10,11 +10,11 @@ from typing import Any
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from t2l.ledger import symbols
 from t2l.ledger.costs import cost
 from t2l.ledger.expressions import to_json
-from t2l.ledger.units import DTYPES, dtype_name
+from t2l.text.units import DTYPES, dtype_name
 
 MEASURED = "measured"
 

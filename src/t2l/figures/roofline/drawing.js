@@ -1,12 +1,12 @@
-import { bars } from "./kit/bars.js";
-import { chart } from "./kit/chart.js";
-import { choice, slider } from "./kit/controls.js";
-import { h, range } from "./kit/dom.js";
-import { evaluate } from "./kit/expr.js";
-import { figure } from "./kit/figure.js";
-import { bytes, exact, flops, percent, rounded } from "./kit/format.js";
-import { amount, note, shape, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
+import { bars } from "../kit/bars.js";
+import { chart } from "../kit/chart.js";
+import { choice, slider } from "../kit/controls.js";
+import { h, range } from "../kit/dom.js";
+import { evaluate } from "../../ledger/js/expressions.js";
+import { figure } from "../kit/figure.js";
+import { bytes, exact, flops, percent, rounded } from "../../text/js/units.js";
+import { amount, note, shape, verdict } from "../kit/labels.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 const BRIEF = new Intl.NumberFormat("en-US", { notation: "compact" });
 const [MEMORY, ARITHMETIC] = ["red", "violet"];

@@ -4,8 +4,8 @@ from typing import Any
 
 import traitlets
 
-from t2l.figures.live import LiveFigure
-from t2l.model.clashes import PATTERNS
+from t2l.figures.kit.live import LiveFigure
+from t2l.measure.clashes import PATTERNS
 
 
 class ShapeClash(LiveFigure):

@@ -1,9 +1,9 @@
-import { choice, textBox } from "./kit/controls.js";
-import { h } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { amount, axis, note, prose, verdict } from "./kit/labels.js";
-import { alignment, HUES, operands } from "./shape_pictures.js";
-import { agree, product, readMessage, readShape, RULES } from "./shape_rules.js";
+import { choice, textBox } from "../kit/controls.js";
+import { h } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { amount, axis, note, prose, verdict } from "../kit/labels.js";
+import { alignment, HUES, operands } from "./pictures.js";
+import { agree, product, readMessage, readShape, RULES } from "./rules.js";
 
 const MODES = { message: "Paste an error", linear: "nn.Linear", matmul: "a @ b", add: "a + b" };
 const listed = (shape) => `[${shape.join(", ")}]`;

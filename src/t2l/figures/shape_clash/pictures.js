@@ -1,7 +1,7 @@
 // The two drawings of ShapeClash: the operands of a matmul, and two shapes lined up to broadcast.
-import { drawing, range, s } from "./kit/dom.js";
-import { axisText, colour, tint } from "./kit/labels.js";
-import { agree, product } from "./shape_rules.js";
+import { drawing, range, s } from "../kit/dom.js";
+import { axisText, colour, tint } from "../kit/labels.js";
+import { agree, product } from "./rules.js";
 
 /** The colour of each number of a finding, in the drawing and in the text. */
 export const HUES = { rows: "S", features: "H", takes: "violet", gives: "V", stacks: "B" };

@@ -3,9 +3,9 @@
 //   {kind: "batches", stacks: [a, b], features, takes, rows?, gives?}   a stack of matmuls
 //   {kind: "broadcast", a, b, first, leading?}   sizes lined up from the right; null is no axis
 // with `error`, PyTorch's words, or else `result`, a shape.
-import { range } from "./kit/dom.js";
-import { exact } from "./kit/format.js";
-import { Refusal } from "./kit/refusal.js";
+import { range } from "../kit/dom.js";
+import { exact } from "../../text/js/units.js";
+import { Refusal } from "../../ledger/js/errors.js";
 
 const MOST_AXES = 5;
 const LARGEST = 2 ** 31;

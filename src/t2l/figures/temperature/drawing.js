@@ -1,9 +1,9 @@
-import { bar } from "./kit/bars.js";
-import { button, slider } from "./kit/controls.js";
-import { h, range } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { exact, percent, rounded } from "./kit/format.js";
-import { amount, note, verdict } from "./kit/labels.js";
+import { bar } from "../kit/bars.js";
+import { button, slider } from "../kit/controls.js";
+import { h, range } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { exact, percent, rounded } from "../../text/js/units.js";
+import { amount, note, verdict } from "../kit/labels.js";
 
 const [SHOWN, DRAWS] = [8, 20];
 const total = (numbers) => numbers.reduce((sum, n) => sum + n, 0);

@@ -2,7 +2,7 @@
 
 import traitlets
 
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 
 
 class TileSweep(LiveFigure):

@@ -1,10 +1,10 @@
-import { bars } from "./kit/bars.js";
-import { button, slider, stepper } from "./kit/controls.js";
-import { clamp, drawing, h, range, s } from "./kit/dom.js";
-import { figure } from "./kit/figure.js";
-import { exact, rounded } from "./kit/format.js";
-import { edge, grid } from "./kit/grid.js";
-import { amount, axisText, colour, note, stats, tint, verdict } from "./kit/labels.js";
+import { bars } from "../kit/bars.js";
+import { button, slider, stepper } from "../kit/controls.js";
+import { clamp, drawing, h, range, s } from "../kit/dom.js";
+import { figure } from "../kit/figure.js";
+import { exact, rounded } from "../../text/js/units.js";
+import { edge, grid } from "../kit/grid.js";
+import { amount, axisText, colour, note, stats, tint, verdict } from "../kit/labels.js";
 
 const HUES = { X: "S", W: "V", Y: "H" };
 const area = ([rows, columns]) => rows.length * columns.length;

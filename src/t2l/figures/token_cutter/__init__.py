@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import traitlets
 
 from t2l.errors import Refusal
-from t2l.figures.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure
 from t2l.model import bpe
 from t2l.model.tokenizer import load_merges
 

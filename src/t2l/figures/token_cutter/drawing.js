@@ -1,12 +1,12 @@
-import { chart } from "./kit/chart.js";
-import { button, choice, logStops, slider, textBox } from "./kit/controls.js";
-import { figureWithCures } from "./kit/cures.js";
-import { h } from "./kit/dom.js";
-import { exact } from "./kit/format.js";
-import { amount, axis, note, stats, verdict } from "./kit/labels.js";
-import { Refusal } from "./kit/refusal.js";
-import { cut, findSeams, shortenings, vocabularySize } from "./token_seams.js";
-import { spell, strip } from "./token_strip.js";
+import { chart } from "../kit/chart.js";
+import { button, choice, logStops, slider, textBox } from "../kit/controls.js";
+import { figureWithCures } from "../kit/cures.js";
+import { h } from "../kit/dom.js";
+import { exact } from "../../text/js/units.js";
+import { amount, axis, note, stats, verdict } from "../kit/labels.js";
+import { Refusal } from "../../ledger/js/errors.js";
+import { cut, findSeams, shortenings, vocabularySize } from "./seams.js";
+import { spell, strip } from "./strip.js";
 
 const TITLES = { gpt2: "GPT-2", tiny: "tiny" };
 const tooLong = (length, most) =>

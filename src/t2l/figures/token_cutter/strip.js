@@ -1,6 +1,6 @@
 // Tokens as a strip of chips. A character that is cut apart stands above the chips of its bytes.
-import { h } from "./kit/dom.js";
-import { utf8 } from "./token_seams.js";
+import { h } from "../kit/dom.js";
+import { utf8 } from "./seams.js";
 
 const NAMED = { " ": "␣", "\n": "\\n", "\t": "\\t", "\r": "\\r" };
 const UNSEEN = /[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\ufffd]/gu;

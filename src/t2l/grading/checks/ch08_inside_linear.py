@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from t2l.grading.compare import Near
-from t2l.grading.display import kind
 from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
+from t2l.grading.judge.compare import Near
+from t2l.grading.judge.display import kind
 
 chapter = Chapter("08-inside-linear")
 

@@ -7,9 +7,9 @@ from math import ceil
 import torch
 from torch import Tensor
 
-from t2l.grading.compare import AtMost
-from t2l.grading.display import show
 from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
+from t2l.grading.judge.compare import AtMost
+from t2l.grading.judge.display import show
 
 chapter = Chapter("13-matmul-hardware")
 

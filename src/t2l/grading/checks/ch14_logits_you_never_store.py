@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from t2l.grading.compare import AtMost
-from t2l.grading.display import kind
 from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
-from t2l.model.losses import linear_cross_entropy
-from t2l.model.memory import Footprint
+from t2l.grading.judge.compare import AtMost
+from t2l.grading.judge.display import kind
+from t2l.losses.chunked import linear_cross_entropy
+from t2l.measure.memory import Footprint
 
 chapter = Chapter("14-logits-you-never-store")
 

@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from t2l.grading.compare import AtMost
-from t2l.grading.display import show
 from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
-from t2l.model.memory import Footprint
+from t2l.grading.judge.compare import AtMost
+from t2l.grading.judge.display import show
+from t2l.measure.memory import Footprint
 
 chapter = Chapter("15-more-than-one-device")
 

@@ -19,8 +19,8 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
-from t2l.grading.limits import MIB, Limits
-from t2l.grading.verdict import TOO_LARGE
+from t2l.grading.judge.limits import MIB, Limits
+from t2l.grading.judge.verdict import TOO_LARGE
 
 _POLL_SECONDS = 0.1
 _START_SECONDS = 180
@@ -179,14 +179,14 @@ async def _follow(cell: asyncio.Task[None], watch: _Watch) -> None:
 
 
 async def run_job(job: dict[str, Any]) -> Run:
-    """Have `t2l.grading.inside` do the job, in an empty folder that is removed afterwards."""
+    """Have `kernel_job` do the job, in an empty folder that is removed afterwards."""
     run = Run()
     with tempfile.TemporaryDirectory(prefix="t2l-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         job_file, journal = folder / "job.json", folder / "journal.jsonl"
         job_file.write_text(json.dumps(job | {"journal": str(journal)}), encoding="utf-8")
         journal.touch()
-        code = f"from t2l.grading.inside import main\nmain({str(job_file)!a})"
+        code = f"from t2l.grading.classroom.kernel_job import main\nmain({str(job_file)!a})"
         try:
             with journal.open("rb", buffering=0) as events:
                 async with started(folder) as client:

@@ -26,11 +26,12 @@ import torch
 from IPython import get_ipython
 
 import t2l
-from t2l.grading import checks, compare, display, examine
-from t2l.grading.examine import Examination
-from t2l.grading.faults import Transcript, explain, place, time_limit
-from t2l.grading.limits import MIB, WRITTEN_BYTES, Limits
-from t2l.grading.verdict import NOT_STARTED, WRONG, Verdict
+from t2l.grading import checks
+from t2l.grading.judge import compare, display, examine
+from t2l.grading.judge.examine import Examination
+from t2l.grading.judge.faults import Transcript, explain, place, time_limit
+from t2l.grading.judge.limits import MIB, WRITTEN_BYTES, Limits
+from t2l.grading.judge.verdict import NOT_STARTED, WRONG, Verdict
 
 
 @contextmanager

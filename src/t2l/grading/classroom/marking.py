@@ -6,11 +6,12 @@ import signal
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from t2l.grading import checks, kernel
-from t2l.grading.limits import MOST_NOTES, MOST_RESTARTS, Limits
-from t2l.grading.statements import Statement, split
-from t2l.grading.submissions import Submission
-from t2l.grading.verdict import NOT_STARTED, PASSED, WRONG, Mark, Verdict
+from t2l.grading import checks
+from t2l.grading.classroom import kernel
+from t2l.grading.classroom.statements import Statement, split
+from t2l.grading.classroom.submissions import Submission
+from t2l.grading.judge.limits import MOST_NOTES, MOST_RESTARTS, Limits
+from t2l.grading.judge.verdict import NOT_STARTED, PASSED, WRONG, Mark, Verdict
 
 GRADED, UNREADABLE, UNRECOGNISED, FAILED = "graded", "unreadable", "unrecognised", "failed"
 

@@ -15,8 +15,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from t2l.grading.marking import GRADED, Result, Settings, best_marks
-from t2l.grading.verdict import WRONG
+from t2l.grading.classroom.marking import GRADED, Result, Settings, best_marks
+from t2l.grading.judge.verdict import WRONG
 
 FORMAT = 1  # goes up when a key or a column changes its meaning or is removed
 
@@ -46,7 +46,7 @@ main > div {{ margin: 1em 0 }}
 @cache
 def grader_version() -> str:
     """The package's version, and a hash of the grader and its checks, which one may have edited."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"), key=Path.as_posix)
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
     digest = hashlib.sha256("".join(p.read_text(encoding="utf-8") for p in sources).encode())
     return f"{version('tokens-to-logits')}+{digest.hexdigest()[:8]}"
 

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from t2l.errors import Refusal
-from t2l.grading.limits import CODE_BYTES, MIB, NOTEBOOK_BYTES, ZIP_BYTES, ZIP_FILES
+from t2l.grading.judge.limits import CODE_BYTES, MIB, NOTEBOOK_BYTES, ZIP_BYTES, ZIP_FILES
 
 _NOTEBOOK = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)  # browsers add these endings
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)

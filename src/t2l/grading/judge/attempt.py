@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from t2l.grading.compare import difference
 from t2l.grading.exercise import Answer, Case, Exercise
-from t2l.grading.faults import TooSlow, Transcript
+from t2l.grading.judge.compare import difference
+from t2l.grading.judge.faults import TooSlow, Transcript
 
 LIBRARIES = {"torch", "numpy", "scipy", "einops", "transformers", "tokenizers", "t2l"}
 _OURS = "t2l.grading."

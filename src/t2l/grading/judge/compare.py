@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from t2l.grading.display import axes, is_whole, kind, show
+from t2l.grading.judge.display import axes, is_whole, kind, show
 
 _WINDOW = 8  # how many elements of a long row are shown
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
-from t2l.grading import stubs
-from t2l.grading.attempt import Outcome, attempt, forbidden_calls, standard_conditions
-from t2l.grading.compare import difference
-from t2l.grading.display import kind, shorten, show
 from t2l.grading.exercise import Answer, Draw, Exercise, Mistake, Unusable
-from t2l.grading.faults import TooSlow, explain, own_lines, time_limit
-from t2l.grading.limits import Limits
-from t2l.grading.verdict import NOT_STARTED, PASSED, WRONG, Verdict
+from t2l.grading.judge import stubs
+from t2l.grading.judge.attempt import Outcome, attempt, forbidden_calls, standard_conditions
+from t2l.grading.judge.compare import difference
+from t2l.grading.judge.display import kind, shorten, show
+from t2l.grading.judge.faults import TooSlow, explain, own_lines, time_limit
+from t2l.grading.judge.limits import Limits
+from t2l.grading.judge.verdict import NOT_STARTED, PASSED, WRONG, Verdict
 
 _NO_RETURN = "Your function has no `return`, so its result is None."
 _SPELLINGS = {"a list": "a tuple", "one number": "a number"}  # of one kind of prediction

@@ -11,8 +11,8 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from t2l.grading.display import shorten
-from t2l.grading.verdict import TOO_LARGE
+from t2l.grading.judge.display import shorten
+from t2l.grading.judge.verdict import TOO_LARGE
 
 
 class TooSlow(BaseException):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from t2l.errors import Refusal
 from t2l.grading import checks
-from t2l.grading.examine import Examination
 from t2l.grading.exercise import Answer
-from t2l.grading.verdict import PASSED, Mark
-from t2l.richtext import Rich
+from t2l.grading.judge.examine import Examination
+from t2l.grading.judge.verdict import PASSED, Mark
+from t2l.text.richtext import Rich
 
 
 @dataclass(frozen=True, repr=False)

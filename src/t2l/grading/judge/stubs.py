@@ -13,8 +13,8 @@ import warnings
 from dataclasses import dataclass
 from types import CodeType
 
-from t2l.grading.attempt import LIBRARIES
 from t2l.grading.exercise import Answer
+from t2l.grading.judge.attempt import LIBRARIES
 
 
 @dataclass(frozen=True)

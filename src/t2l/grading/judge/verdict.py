@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from html import escape
 from urllib.parse import quote
 
-from t2l.palette import HUES
-from t2l.richtext import Rich, with_code
+from t2l.text.palette import HUES
+from t2l.text.richtext import Rich, with_code
 
 PASSED, WRONG, NOT_STARTED = "passed", "wrong", "not started"
 MARKS = {PASSED: "✓", WRONG: "✗", NOT_STARTED: "○"}

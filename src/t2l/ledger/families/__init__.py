@@ -1,4 +1,4 @@
-"""The family schema of `families.toml`, with its rules parsed into expression trees."""
+"""The model families: a TOML file for each group, with its rules parsed into expression trees."""
 
 import tomllib
 from pathlib import Path
@@ -20,7 +20,11 @@ def _spellings(schema: dict[str, Any]) -> list[str]:
 
 
 def _load() -> dict[str, Any]:
-    schema = tomllib.loads(Path(__file__).with_name("families.toml").read_text(encoding="utf-8"))
+    schema: dict[str, Any] = {"family": {}}
+    for path in sorted(Path(__file__).parent.glob("*.toml")):
+        tables = tomllib.loads(path.read_text(encoding="utf-8"))
+        schema["family"] |= tables.pop("family", {})
+        schema |= tables
     families = schema["family"].values()
     for table in (schema, *families):
         for part in ("sizes", "layers"):

@@ -1,8 +1,8 @@
 // A model as sizes and features, read from its configuration: the twin of ledger/architecture.py.
 import { readKeys } from "./configs.js";
-import { evaluate } from "./expr.js";
-import { Refusal } from "./refusal.js";
-import { checkHeads, checkSizes, divisorsNear, quoteValue, typedSize } from "./sizes.js";
+import { evaluate } from "./expressions.js";
+import { Refusal } from "./errors.js";
+import { checkHeads, checkSizes, divisorsNear, quoteValue, typedSize } from "./checks.js";
 
 /** Adds the number of layers with a sliding window, Lw, and with experts, Le. */
 function withLayers(schema, sizes, { family, keys, sliding, dense }) {

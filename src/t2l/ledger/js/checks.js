@@ -1,5 +1,5 @@
 // Checks on sizes, with the messages that refuse them: the twin of t2l/ledger/checks.py.
-import { Refusal, setTo } from "./refusal.js";
+import { Refusal, setTo } from "./errors.js";
 
 /** A user's value as short JSON in ASCII. */
 export function quoteValue(value) {

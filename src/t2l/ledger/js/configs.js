@@ -1,6 +1,6 @@
 // Reads the keys of a config.json by its family's schema: the twin of t2l/ledger/configs.py.
-import { Refusal } from "./refusal.js";
-import { quoteValue, wholeSize } from "./sizes.js";
+import { Refusal } from "./errors.js";
+import { quoteValue, wholeSize } from "./checks.js";
 
 const LEDGER_SCOPE = "The ledger counts decoder-only language models.";
 const NOT_COUNTED = "The ledger does not count such models.";

@@ -1,9 +1,9 @@
 // What a model costs at a given B and S: the twin of t2l/ledger/costs.py. Every formula comes from
 // `spec` (t2l.ledger.export), and every number is a BigInt.
-import { evaluate } from "./expr.js";
-import { Refusal, setTo } from "./refusal.js";
-import { largestThatFits } from "./search.js";
-import { quoteValue, typedSize } from "./sizes.js";
+import { evaluate } from "./expressions.js";
+import { Refusal, setTo } from "./errors.js";
+import { largestThatFits } from "./fit.js";
+import { quoteValue, typedSize } from "./checks.js";
 
 const sumOver = (rows, key) => rows.reduce((total, row) => total + row[key], 0n);
 

@@ -15,7 +15,7 @@ export function rounded(n) {
   return text.replace("e+", "e").replaceAll("-", "−");
 }
 
-/** Four significant digits and a unit, as t2l/ledger/units.py writes them. */
+/** Four significant digits and a unit, as units.py writes them. */
 function scaled(n, base, units) {
   const digits = (x) => Number(x.toPrecision(4));
   let [x, step] = [Number(n), 0];

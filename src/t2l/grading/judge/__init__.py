@@ -1,0 +1,1 @@
+"""The verdict on one answer: run it, compare it, and name its mistake."""
