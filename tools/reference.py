@@ -38,7 +38,7 @@ def download() -> bool:
     """
     import matplotlib.font_manager  # noqa: F401 (its first import lists the fonts, and says so)
 
-    from t2l.hub import Unavailable
+    from t2l.errors import Unavailable
     from t2l.model.loading import fetch, load_tokenizer
     from t2l.model.tokenizer import load_merges
 

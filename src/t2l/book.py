@@ -5,8 +5,7 @@ import os
 import torch
 
 from t2l.devices import choose, free_bytes
-from t2l.errors import Refusal
-from t2l.hub import Unavailable
+from t2l.errors import Refusal, Unavailable
 from t2l.model.decoder import Decoder
 from t2l.model.loading import load_model, load_tokenizer
 from t2l.model.tokenizer import Tokenizer

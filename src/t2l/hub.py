@@ -9,16 +9,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from t2l.errors import Refusal
+from t2l.errors import Refusal, Unavailable
 
 TINY = Path(__file__).parent / "model" / "tiny"
 PATIENCE_SECONDS = 8
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
-
-
-class Unavailable(Refusal):
-    """The model could not be fetched: there is no network, or the Hub will not give it."""
 
 
 class MissingFile(Refusal):

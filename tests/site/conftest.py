@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from t2l.hub import Unavailable
+from t2l.errors import Unavailable
 from t2l.model.loading import fetch
 from tools import audit, browser, reference
 from tools import site as builder

@@ -3,7 +3,7 @@ import torch
 
 import t2l
 from t2l import book
-from t2l.hub import Unavailable
+from t2l.errors import Unavailable
 from t2l.measure.probes import hidden_states
 
 PAGE = "chapters/05-hidden-states"

@@ -16,6 +16,8 @@ from t2l.ledger.costs import cost
 from t2l.ledger.expressions import to_json
 from t2l.text.units import DTYPES, dtype_name
 
+__all__ = ["PUBLISHED", "Device", "Roofline"]
+
 MEASURED = "measured"
 
 
