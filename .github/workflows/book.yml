@@ -23,9 +23,11 @@ jobs:
     runs-on: ${{ matrix.os }}
     # Windows and macOS report their results without holding back the site.
     continue-on-error: ${{ matrix.os != 'ubuntu-latest' }}
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # the tests compare with the released commit
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
