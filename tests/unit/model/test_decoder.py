@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+from transformers import GPT2Config
 
 from t2l.errors import Refusal
 from t2l.measure.flops import count_flops
@@ -201,11 +202,18 @@ def test_bad_input_is_named(model, call, words):
         (GPT2 | {"scale_attn_by_inverse_layer_idx": True}, "scale_attn_by_inverse_layer_idx"),
         (GPT2 | {"scale_attn_weights": False}, "scale_attn_weights"),
         (GPT2 | {"n_embd": 1024, "n_head": 12}, "Try 8 or 16 heads"),
-        (GPT2 | {"n_layer": -2}, "n_layer must be"),
-        (GPT2 | {"n_layer": 2.5}, "n_layer must be"),
-        (GPT2 | {"vocab_size": None}, "no vocab_size"),
+        (GPT2 | {"n_layer": -2}, "n_layer is -2. It must be a whole number"),
+        (GPT2 | {"n_layer": 2.5}, "n_layer is 2.5. It must be a whole number"),
+        (GPT2 | {"vocab_size": None}, "vocab_size is missing"),
     ],
 )
 def test_what_cannot_run_exactly_is_refused_by_name(config, words):
     with pytest.raises(Refusal, match=words):
         Decoder(config)
+
+
+def test_a_size_is_read_under_either_of_its_names_as_transformers_does():
+    usual = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 3, "vocab_size": 11}
+    theirs = GPT2Config(**usual)
+    sizes = Decoder({"model_type": "gpt2", **usual}).sizes
+    assert (sizes.H, sizes.L, sizes.Nh) == (theirs.n_embd, theirs.n_layer, theirs.n_head)
