@@ -17,6 +17,7 @@ from t2l.ledger.export import spec
 from t2l.ledger.expressions import evaluate, parse, to_json
 from t2l.ledger.presets import PRESETS
 from t2l.ledger.symbols import B, H, S, V
+from t2l.text import format_bytes, format_count, format_flops
 from tests.random_configs import FAMILIES, REFUSED, random_config
 
 PACKAGE = Path(t2l.__file__).parent.as_uri()
@@ -24,6 +25,7 @@ IMPORTS = f"""
 import {{ evaluate }} from "{PACKAGE}/ledger/js/expressions.js";
 import {{ preset, readConfig, resize }} from "{PACKAGE}/ledger/js/architecture.js";
 import {{ cost, fitInMemory }} from "{PACKAGE}/ledger/js/costs.js";
+import * as units from "{PACKAGE}/text/js/units.js";
 import {{ Refusal }} from "{PACKAGE}/ledger/js/errors.js";
 """
 ANSWER = """({ model, wishes, settings, memory }) => {
@@ -82,6 +84,18 @@ def test_both_languages_agree():
             for key in (*TOTALS, "rows", "notes", "fit"):
                 assert theirs[key] == ours[key], (key, case)
     assert families == set(FAMILIES)
+
+
+def test_both_languages_write_a_number_alike_even_on_a_tie():
+    rng = random.Random(0)
+    binary = [n * 2**shift for n in range(1, 200) for shift in range(0, 48, 4)]
+    decimal = [n * 10**power for n in range(9995, 10_200, 5) for power in range(10)]
+    numbers = [*binary, *decimal, *(rng.randrange(10 ** rng.randint(1, 15)) for _ in range(500))]
+    numbers = [n for n in numbers if n < 2**53]
+    call = "(n) => [units.bytes, units.count, units.flops].map((write) => write(BigInt(n)))"
+    ours = [[format_bytes(n), format_count(n), format_flops(n)] for n in numbers]
+    assert in_deno(call, numbers) == ours
+    assert format_bytes(45 * 2**16) == "2.812 MiB"
 
 
 def test_a_position_table_is_stretched_on_request():

@@ -15,12 +15,19 @@ export function rounded(n) {
   return text.replace("e+", "e").replaceAll("-", "−");
 }
 
+/** An exact tie goes to the even digit, as in Python. `toPrecision` alone would round it up. */
+function fourDigits(x) {
+  const tie = /^(-?\d\.\d\d[02468])50+(e.*)$/.exec(x.toExponential(60));
+  return Number(tie ? tie[1] + tie[2] : x.toPrecision(4));
+}
+
 /** Four significant digits and a unit, as units.py writes them. */
 function scaled(n, base, units) {
-  const digits = (x) => Number(x.toPrecision(4));
   let [x, step] = [Number(n), 0];
-  while (Math.abs(digits(x)) >= base && step < units.length - 1) [x, step] = [x / base, step + 1];
-  return `${digits(x)} ${units[step]}`;
+  while (Math.abs(fourDigits(x)) >= base && step < units.length - 1) {
+    [x, step] = [x / base, step + 1];
+  }
+  return `${fourDigits(x)} ${units[step]}`;
 }
 
 // "B" is the batch axis, so billions and bytes are spelled out.
