@@ -1,6 +1,9 @@
 import json
+import os
+import subprocess
 from html.parser import HTMLParser
 
+import deno
 import ipywidgets
 import pytest
 import torch
@@ -92,4 +95,18 @@ def test_bad_input_is_refused_with_its_cause(make, cause):
 def test_the_bundler_refuses_a_form_that_it_does_not_understand(tmp_path):
     (tmp_path / "a.js").write_text('import * as all from "./b.js";', encoding="utf-8")
     with pytest.raises(ValueError, match=r"a\.js: cannot bundle"):
+        join(tmp_path / "a.js")
+
+
+def test_the_bundler_renames_an_import_and_refuses_one_that_is_not_exported(tmp_path):
+    (tmp_path / "b.js").write_text("export const x = 2;\nconst hidden = 3;", encoding="utf-8")
+    (tmp_path / "a.js").write_text('import { x as z } from "./b.js";\nconsole.log(z * 21);')
+    command = [deno.find_deno_bin(), "run", "--no-config", "--ext=js", "-"]
+    script, _ = join(tmp_path / "a.js")
+    printed = subprocess.check_output(
+        command, input=script, text=True, env=os.environ | {"NO_COLOR": "1"}
+    )
+    assert printed == "42\n"
+    (tmp_path / "a.js").write_text('import { x, hidden } from "./b.js";')
+    with pytest.raises(ValueError, match=r"a\.js: \./b\.js exports no `hidden`"):
         join(tmp_path / "a.js")
