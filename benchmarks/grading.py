@@ -42,7 +42,7 @@ def write_class(folder: Path, solutions: Path, students: int) -> None:
     blocks = [block.start() for block in re.finditer("# BEGIN SOLUTION", text)]
     for student in range(students):
         at = blocks[student // 2 % len(blocks)]
-        mistake = "return None  " * (student % 2)
+        mistake = "return None  " if student % 2 else ""
         (folder / f"{student}.ipynb").write_text(text[:at] + mistake + text[at:], encoding="utf-8")
 
 

@@ -109,7 +109,7 @@ def point_at_source(venv: Path, source: Path) -> None:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def _set_up_lock() -> Iterator[None]:
     """Wait for any other set-up of this folder. SQLite's lock is portable, and ends with us."""
     LOCK.parent.mkdir(exist_ok=True)
     with closing(sqlite3.connect(LOCK, timeout=1)) as lock:
@@ -129,7 +129,7 @@ def _is_ready() -> bool:
 def set_up() -> None:
     if not _is_ready():
         require_writable()
-        with _alone():
+        with _set_up_lock():
             if not _is_ready():
                 _install()
 

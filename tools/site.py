@@ -20,7 +20,7 @@ def _jupyter_book(folder: Path, *options: str | Path) -> int:
     start = "from jupyter_book.cli.main import main; main()"
     command = [sys.executable, "-c", start, "build", ROOT, "--path-output", folder, "-q", *options]
     done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, encoding="utf-8")
-    said = done.stdout * bool(done.returncode) + done.stderr
+    said = done.stdout + done.stderr if done.returncode else done.stderr
     print(re.sub(r"\x1b\[[\d;]*m", "", said), end="", file=sys.stderr)
     return done.returncode
 

@@ -30,7 +30,7 @@ def check_heads(H: int, Nh: int, may_set_head_dim: bool = True) -> None:
     """Refuse a width that cannot be cut into equal heads."""
     if H % Nh:
         options = " or ".join(map(str, divisors_near(H, Nh)))
-        cure = f"Try {options} heads" + ", or set head_dim" * may_set_head_dim
+        cure = f"Try {options} heads" + (", or set head_dim" if may_set_head_dim else "")
         raise Refusal(f"H={H} does not divide into Nh={Nh} heads. {cure}.")
 
 

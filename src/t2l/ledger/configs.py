@@ -54,7 +54,7 @@ def read_keys(outer: Mapping[str, Any]) -> Reading:
                 assumed.append(f"{spellings[0]}={default}")
         keys[key] = next(iter(given.values()), int(default))
 
-    notes = ["Only the text model is counted."] * nested
+    notes = ["Only the text model is counted."] if nested else []
     notes += [
         note for key, note in sorted(SCHEMA["notes"].items()) if outer.get(key) or config.get(key)
     ]

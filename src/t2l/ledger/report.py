@@ -25,6 +25,7 @@ LABELS = {
     "logits_bytes": "Logits",
     "scores_bytes": "Scores of one layer",
 }
+_TIED = "The LM head shares the token embedding's weight, which counts once."
 _FACTOR_ORDER = ("L", "B", "S", "Nh", "Nkv", "Dh", "H", "F", "V", "b")
 
 
@@ -106,10 +107,7 @@ def whole_report(cost: "Cost") -> Rich:
     rare = [f"{axis}: {MEANINGS[axis]}" for axis in axes_of(cost) if axis in MEANINGS]
     sentences = [
         *(["; ".join(rare) + "."] if rare else []),
-        *(
-            ["The LM head shares the token embedding's weight, which counts once."]
-            * cost.sizes["tied"]
-        ),
+        *([_TIED] if cost.sizes["tied"] else []),
         *cost.notes,
         *(_fit_sentences(cost, cost.fit) if cost.fit else []),
     ]

@@ -17,11 +17,15 @@ STAGES = {"embedding": "Embedding", "attention": "Attention", "mlp": "MLP", "log
 _DERIVED = {
     "Sq": "1 if decode else S",
     "Sl": "1 if decode or last_only else S",
+    # Keys that a sliding layer reads: all S in a full pass, and only its window when decoding.
     "Sk": "W if decode and W and S > W else S",
     "masked": "causal and not decode",
-    "Lv": "Lw if (decode or causal) and S > W else 0",  # layers where the window saves work
+    # Of the Lw sliding layers, those that are counted as windowed. Unless masked pairs are skipped,
+    # a sliding layer does the work of a full one, and is counted with those.
+    "Lv": "Lw if (decode or causal) and S > W else 0",
     "Pt": "P + spare_positions",
     "Dc": "Rkv + Dr if Rkv else 2 * Nkv * Dh",
+    # What the latent is expanded to, for each head: a key less its rotary part, and a value.
     "Dkv": "Dh - Dr + Dv",
     "learned": "P > 0",
     "projected": "He != H",

@@ -161,7 +161,7 @@ def _check_head(hidden: Tensor, weight: Tensor, bias: Tensor | None, autocast: b
         transposed = weight.dim() == 2 and hidden.shape[-1:] == weight.shape[:1]
         raise Refusal(
             f"hidden {list(hidden.shape)} and weight {list(weight.shape)} must be [...,H] and "
-            f"[V,H], with the same H and V of 1 or more.{' Pass weight.T.' * transposed}"
+            f"[V,H], with the same H and V of 1 or more.{' Pass weight.T.' if transposed else ''}"
         )
     if bias is not None and bias.shape != weight.shape[:1]:
         raise Refusal(f"bias is {list(bias.shape)}, but must be [V] = [{len(weight)}].")

@@ -82,7 +82,8 @@ class Trace:
         if self.stages[0].axes:
             header = ["stage", "layers", "shape"]
             rows = [
-                [s.name, f"{s.repeats} ×" * (s.repeats > 1), s.named_shape()] for s in self.stages
+                [s.name, f"{s.repeats} ×" if s.repeats > 1 else "", s.named_shape()]
+                for s in self.stages
             ]
         else:
             header = ["module", "type", "input", "output"]
@@ -192,7 +193,7 @@ def _explain(recorder: Recorder) -> str:
     where = f"submodule {call.name}" if call.name else "the model's own forward"
     if call.module is not None:
         settings = call.module.extra_repr()
-        where += f", {type(call.module).__name__}" + f"({settings})" * bool(settings)
+        where += f", {type(call.module).__name__}" + (f"({settings})" if settings else "")
     lines = [
         f"Failed in {where}, on input {_listed(call.inputs)}.",
         f"{type(recorder.error).__name__}: {message}",

@@ -83,7 +83,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str 
         )
         return f"<tr>{''.join(inside)}</tr>"
 
-    lines = [caption] * bool(caption) + [line(row) for row in (header, *cells)]
+    lines = ([caption] if caption else []) + [line(row) for row in (header, *cells)]
     title = f"<p>{with_axes(caption)}</p>" if caption else ""
     body = "".join(html_row(row, "td") for row in cells)
     html = f"{title}<table><thead>{html_row(header, 'th')}</thead><tbody>{body}</tbody></table>"

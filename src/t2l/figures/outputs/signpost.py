@@ -22,7 +22,7 @@ def where(*here: str) -> Rich:
         shape, chapter = STEPS[step]
         border = "2px solid" if step in here else "1px solid #8886"
         name = f"<b>{step}</b>" if step in here else step
-        current = ' aria-current="step"' * (step in here)
+        current = ' aria-current="step"' if step in here else ""
         style = f"display:inline-block;padding:3px 9px;margin:2px;border:{border};border-radius:6px"
         return (
             f'<span style="{style};text-align:center;vertical-align:middle"{current}>'
