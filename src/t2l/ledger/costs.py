@@ -1,16 +1,15 @@
 """What a model costs at a given B and S. `js/costs.js` is its twin."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from t2l.errors import Refusal
 from t2l.ledger import report
-from t2l.ledger.architecture import Architecture, architecture
+from t2l.ledger.architecture import architecture
 from t2l.ledger.checks import whole
 from t2l.ledger.expressions import evaluate, parse
-from t2l.ledger.fit import Fit, derive, fit
-from t2l.ledger.records import Row, Stage
+from t2l.ledger.fit import derive, fit
+from t2l.ledger.records import Counts, Row, Stage
 from t2l.ledger.rows import BYTES, ROWS, STAGES
 from t2l.text.richtext import Rich
 from t2l.text.units import DTYPES, dtype_name, parse_bytes
@@ -37,24 +36,8 @@ NOTES: list[list[Any]] = [[parse(rule), note] for rule, note in _NOTES.items()]
 
 
 @dataclass(frozen=True, repr=False)
-class Cost:
+class Cost(Counts):
     """The ledger of one forward pass. Every number is an exact integer."""
-
-    architecture: Architecture
-    sizes: Mapping[str, int]
-    dtype: str
-    rows: tuple[Row, ...]
-    stages: Mapping[str, Stage]
-    notes: tuple[str, ...]
-    fit: Fit | None
-    parameters: int
-    active_parameters: int
-    forward_flops: int
-    training_flops: int
-    weights_bytes: int
-    logits_bytes: int
-    scores_bytes: int
-    kv_cache_bytes: int
 
     def __contains__(self, name: str) -> bool:
         return any(row.name == name for row in self.rows)

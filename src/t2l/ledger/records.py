@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from t2l.ledger.architecture import Architecture
 from t2l.ledger.expressions import evaluate
+from t2l.ledger.fit import Fit
 from t2l.ledger.rows import OPERATIONS, TRAINING_FACTOR
 from t2l.ledger.symbols import STAND_INS
 
@@ -139,3 +141,24 @@ class Stage:
     def of(cls, rows: tuple[Row, ...]) -> "Stage":
         parameters, flops = sum(r.parameters for r in rows), sum(r.flops for r in rows)
         return cls(rows, parameters, flops, max(r.result_bytes for r in rows))
+
+
+@dataclass(frozen=True, repr=False)
+class Counts:
+    """All that was counted of one forward pass. `Cost` adds the ways to look it up and show it."""
+
+    architecture: Architecture
+    sizes: Mapping[str, int]
+    dtype: str
+    rows: tuple[Row, ...]
+    stages: Mapping[str, Stage]
+    notes: tuple[str, ...]
+    fit: Fit | None
+    parameters: int
+    active_parameters: int
+    forward_flops: int
+    training_flops: int
+    weights_bytes: int
+    logits_bytes: int
+    scores_bytes: int
+    kv_cache_bytes: int

@@ -1,19 +1,15 @@
 """A cost as tables and sentences, for a terminal and for a notebook."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import sympy
 
 from t2l.ledger.families import LIMITS
 from t2l.ledger.fit import Fit
-from t2l.ledger.records import Row
+from t2l.ledger.records import Counts, Row
 from t2l.ledger.symbols import MEANINGS
 from t2l.text.richtext import Rich, table, with_axes
 from t2l.text.units import format_bytes, format_count, format_flops
-
-if TYPE_CHECKING:
-    from t2l.ledger.costs import Cost
 
 LABELS = {
     "parameters": "Parameters",
@@ -45,14 +41,14 @@ def _axes_in(rows: Sequence[Row]) -> set[str]:
     return {factor for shape in shapes for axis in shape.axes for factor in axis.split("·")}
 
 
-def axes_of(cost: "Cost") -> list[str]:
+def axes_of(cost: Counts) -> list[str]:
     """The sizes that this model's shapes are made of, in the book's order."""
     used = _axes_in(cost.rows) | ({"W"} if cost.sizes["Lw"] else set())
     usual = ["B", "S", "H", "V", "L", "Nh", "Nkv", "Dh"]
     return usual + [axis for axis in ("F", *MEANINGS) if axis in used]
 
 
-def row_table(cost: "Cost", rows: Sequence[Row]) -> Rich:
+def row_table(cost: Counts, rows: Sequence[Row]) -> Rich:
     """One line per row. Parameters and FLOPs cover all repeats; the result is one tensor."""
     used = _axes_in(rows) | {"L"}
     sizes = ", ".join(f"{axis}={cost.sizes[axis]}" for axis in axes_of(cost) if axis in used)
@@ -66,7 +62,7 @@ def row_table(cost: "Cost", rows: Sequence[Row]) -> Rich:
     )
 
 
-def _totals(cost: "Cost") -> Rich:
+def _totals(cost: Counts) -> Rich:
     formats = {"parameters": format_count, "flops": format_flops, "bytes": format_bytes}
     return table(
         ["In total", "About", "Exactly"],
@@ -78,7 +74,7 @@ def _totals(cost: "Cost") -> Rich:
     )
 
 
-def _fit_sentences(cost: "Cost", fit: Fit) -> list[str]:
+def _fit_sentences(cost: Counts, fit: Fit) -> list[str]:
     B, S, P, context = (cost.sizes[name] for name in ("B", "S", "P", "context"))
     needed, memory = format_bytes(fit.needed_bytes), format_bytes(fit.memory_bytes)
     verdict = (
@@ -101,7 +97,7 @@ def _fit_sentences(cost: "Cost", fit: Fit) -> list[str]:
     ]
 
 
-def whole_report(cost: "Cost") -> Rich:
+def whole_report(cost: Counts) -> Rich:
     """Every row, the totals, and what the reader should know about them."""
     tables = [row_table(cost, cost.rows), _totals(cost)]
     rare = [f"{axis}: {MEANINGS[axis]}" for axis in axes_of(cost) if axis in MEANINGS]
