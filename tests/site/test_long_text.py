@@ -7,6 +7,7 @@ import torch
 
 import t2l
 from t2l.figures import AttentionMaps, BatchPacking, LayerGuesses
+from t2l.figures.kit.live import host_html
 
 PARAGRAPH = 'She said, "It is $5 and $6."\n<b>我喜欢</b> 😀 ' * 3
 
@@ -23,7 +24,7 @@ def put_on_page(site, tmp_path, open_figure):
     def opener(widget, chapter):
         name, page = type(widget).__name__, site / "chapters" / f"{chapter}.html"
         host = f'<div data-t2l-figure="{name}".*?</div>'
-        html, found = re.subn(host, lambda _: widget._host_html(), page.read_text("utf-8"))
+        html, found = re.subn(host, lambda _: host_html(widget), page.read_text("utf-8"))
         assert found == 1
         html = html.replace("<head>", f'<head><base href="{page.as_uri()}">', 1)
         (tmp_path / "copy.html").write_text(html, "utf-8")

@@ -6,9 +6,10 @@ import pytest
 
 import t2l
 from t2l.figures import TokenCutter, token_cutter
+from t2l.figures.kit.live import host_html, site_files
 from t2l.model import bpe
 from t2l.model.tokenizer import load_merges
-from t2l.site.live_figures import _files
+from t2l.site.live_figures import HERE
 
 PAGE, GPT2 = "chapters/02-tokenizer", "openai-community/gpt2"
 SENTENCE = "The barista handed me a cup of"
@@ -144,11 +145,11 @@ def test_long_text_and_bad_values_get_a_message(open_figure):
 
 @pytest.mark.parametrize("lost", ["before the build", "on use"])
 def test_without_gpt2s_merges_it_shows_tinys_and_says_so(open_figure, tmp_path, monkeypatch, lost):
-    files = _files(TokenCutter)
+    files = site_files(TokenCutter, HERE / "host.js")
     monkeypatch.setattr(token_cutter, "GPT2", str(tmp_path))  # a folder with no tokenizer
-    without = _files(TokenCutter)
+    without = site_files(TokenCutter, HERE / "host.js")
     script = (files if lost == "on use" else without)["TokenCutter.js"]
-    host = TokenCutter(text="tea")._host_html()
+    host = host_html(TokenCutter(text="tea"))
     page = f'<meta charset="utf-8">{host}<script src="f.js"></script>'
     asset = "TokenCutter.gpt2.js"
     for name, text in {"page.html": page, "f.js": script, asset: without[asset]}.items():

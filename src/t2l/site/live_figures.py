@@ -10,8 +10,8 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from t2l import figures
-from t2l.figures.kit.bundle import join, shared_css
-from t2l.figures.kit.live import LiveFigure
+from t2l.figures.kit.bundle import shared_css
+from t2l.figures.kit.live import host_html, site_files
 
 HERE = Path(__file__).parent
 _HOST = re.compile(r'<div data-t2l-figure="(\w+)"')
@@ -26,34 +26,15 @@ class FigureDirective(SphinxDirective):
 
     def run(self) -> list[nodes.Node]:
         state = json.loads("\n".join(self.content) or "{}")
-        html = getattr(figures, self.arguments[0])(**state)._host_html()
+        html = host_html(getattr(figures, self.arguments[0])(**state))
         return [nodes.raw("", html, format="html")]
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
-
-
-def _files(figure: type[LiveFigure]) -> dict[str, str]:
-    """A figure's classic script, its style sheet, and a script for each of its assets."""
-    name = figure.__name__
-    script, (module, host) = join(figure._file("drawing.js"), HERE / "host.js")
-    start = f"{host}.mount({module}.default, {_json(figure._describe())});"
-    files = {
-        f"{name}.js": f'(() => {{\n"use strict";\n{script}\n{start}\n}})();\n',
-        f"{name}.css": figure._own_css(),
-    }
-    for asset in figure._assets:
-        key = f"{name}.{asset}"
-        files[f"{key}.js"] = f"t2lAssets[{_json(key)}] = {_json(figure._load_asset(asset))};\n"
-    return files
 
 
 class _Writer:
     """Writes each figure's files once in a build, when a page first needs them."""
 
     def __init__(self) -> None:
-        self.done: set[str] = set()
+        self.written: dict[str, set[str]] = {}  # each figure's files
 
     def save(self, app: Sphinx, files: dict[str, str]) -> None:
         folder = Path(app.outdir, "_static", "t2l")
@@ -70,12 +51,12 @@ class _Writer:
         self, app: Sphinx, _page: str, _template: str, context: dict[str, Any], _: Any
     ) -> None:
         for name in dict.fromkeys(_HOST.findall(context.get("body", ""))):
-            figure = getattr(figures, name)
-            if name not in self.done:
-                self.save(app, _files(figure))
-                self.done.add(name)
+            if name not in self.written:
+                files = site_files(getattr(figures, name), HERE / "host.js")
+                self.save(app, files)
+                self.written[name] = set(files)
             app.add_js_file(f"t2l/{name}.js", loading_method="defer")
-            if figure._own_css():
+            if f"{name}.css" in self.written[name]:
                 app.add_css_file(f"t2l/{name}.css", priority=901)
 
 

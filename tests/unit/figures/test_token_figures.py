@@ -6,13 +6,14 @@ import torch
 from t2l import book
 from t2l.errors import Refusal
 from t2l.figures import EmbeddingLookup, TokenCutter
+from t2l.figures.kit.live import host_html
 
 E, IDS, WORDS = torch.tensor(book.TOY_TABLE), torch.tensor(book.TOY_IDS), book.TOY_WORDS
 
 
 def test_a_notebook_stores_the_text_as_text_and_none_of_the_merges():
     assert TokenCutter().text == book.SENTENCE
-    stored = TokenCutter(text="</div><script>'")._host_html()
+    stored = host_html(TokenCutter(text="</div><script>'"))
     assert "<script>" not in stored
     assert len(stored) < 1000
 

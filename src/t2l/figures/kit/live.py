@@ -29,6 +29,10 @@ def _limit(trait: traitlets.TraitType[Any, Any]) -> dict[str, Any]:
     return {"type": "text" if isinstance(trait, traitlets.Unicode) else "json"}
 
 
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
 def _attribute(name: str, value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     quoted = escape(text, quote=False).replace("'", "&#39;")
@@ -112,19 +116,38 @@ class LiveFigure(anywidget.AnyWidget):
         """What stands in for the figure where no script runs, as in a notebook not yet run."""
         return f"<p><em>Live figure.</em> {escape(self._alt_text())} Run the cell to use it.</p>"
 
-    def _host_html(self) -> str:
-        traits = self._state_traits()
-        measured = {n: getattr(self, n) for n, t in traits.items() if t.metadata.get("measured")}
-        state = {name: getattr(self, name) for name in traits if name not in measured}
-        data = _attribute("data-state", state) + _attribute("data-measured", measured)
-        label = f'role="group" aria-label="{escape(self._alt_text())}"'
-        return (
-            f'<div data-t2l-figure="{type(self).__name__}" {label}{data}>{self._fallback()}</div>'
-        )
-
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._alt_text()}>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        return {**data, "text/html": self._host_html(), "text/plain": repr(self)}, metadata
+        return {**data, "text/html": host_html(self), "text/plain": repr(self)}, metadata
+
+
+def host_html(figure: LiveFigure) -> str:
+    """The element in which the site draws the figure, with its state and its stand-in."""
+    traits = figure._state_traits()
+    measured = {n: getattr(figure, n) for n, t in traits.items() if t.metadata.get("measured")}
+    state = {name: getattr(figure, name) for name in traits if name not in measured}
+    data = _attribute("data-state", state) + _attribute("data-measured", measured)
+    label = f'role="group" aria-label="{escape(figure._alt_text())}"'
+    return (
+        f'<div data-t2l-figure="{type(figure).__name__}" {label}{data}>{figure._fallback()}</div>'
+    )
+
+
+def site_files(figure: type[LiveFigure], host: Path) -> dict[str, str]:
+    """A figure's classic script, its style sheet if it has one, and a script for each asset.
+
+    `host` is the module whose `mount` stands in for Jupyter.
+    """
+    name = figure.__name__
+    script, (module, mounter) = join(figure._file("drawing.js"), host)
+    start = f"{mounter}.mount({module}.default, {_compact(figure._describe())});"
+    files = {f"{name}.js": f'(() => {{\n"use strict";\n{script}\n{start}\n}})();\n'}
+    if style := figure._own_css():
+        files[f"{name}.css"] = style
+    for asset in figure._assets:
+        key, data = f"{name}.{asset}", figure._load_asset(asset)
+        files[f"{key}.js"] = f"t2lAssets[{_compact(key)}] = {_compact(data)};\n"
+    return files

@@ -5,12 +5,12 @@ from typing import Any
 
 import ipywidgets
 
-from t2l.figures.kit.live import LiveFigure
+from t2l.figures.kit.live import LiveFigure, host_html
 
 
 def _html(widget: ipywidgets.Widget) -> str:
     if isinstance(widget, LiveFigure):
-        return widget._host_html()
+        return host_html(widget)
     name, value = getattr(widget, "description", ""), getattr(widget, "value", "")
     return f"<div><code>{escape(f'{name} = {value}' if name else str(value))}</code></div>"
 
