@@ -3,10 +3,11 @@
 import json
 import os
 import secrets
-import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from tools import browser
 
@@ -23,7 +24,7 @@ def running(chromium, home, folder, *command):
     """Start `python -m command` in `folder`, and give `open(path)`. A script's error fails."""
     token, pages, faults = secrets.token_hex(), [], []
     places = {f"JUPYTER_{kind}_DIR": str(home) for kind in ("CONFIG", "DATA", "RUNTIME")}
-    server = subprocess.Popen(
+    server = psutil.Popen(
         [sys.executable, "-m", *command, *OPTIONS],
         cwd=folder,
         env={**os.environ, **places, "JUPYTER_TOKEN": token},
@@ -47,6 +48,9 @@ def running(chromium, home, folder, *command):
     finally:
         for page in pages:
             page.close()
-        server.terminate()
-        server.wait(60)
+        # Asked politely, the server can wait for ever on a kernel that is still starting.
+        for process in [*server.children(recursive=True), server]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait()
     assert [fault for fault in faults if not fault.startswith("console:")] == []

@@ -113,8 +113,8 @@ def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     peaks: dict[str, Any] = dict(report.user_properties)
     if peaks:
         notebook.host = max(notebook.host, peaks["host"])
-        known = None not in (notebook.gpu, peaks["gpu"])
-        notebook.gpu = max(notebook.gpu, peaks["gpu"]) if known else None
+        if notebook.gpu is not None:
+            notebook.gpu = None if peaks["gpu"] is None else max(notebook.gpu, peaks["gpu"])
 
 
 def pytest_terminal_summary(config: pytest.Config) -> None:

@@ -36,11 +36,11 @@ class Lab:
     def scroll_to(self, target):
         """With the wheel: Lab draws only the cells that are near the window."""
         self.notebook.hover()
-        for step in [-100_000] + [900] * 60:
-            self.page.mouse.wheel(0, step)
-            self.page.wait_for_timeout(150)
+        for step in [1200] * 15 + [-100_000] + [1200] * 30:
             if target.count() and target.first.is_visible():
                 break
+            self.page.mouse.wheel(0, step)
+            self.page.wait_for_timeout(150)
         target.first.scroll_into_view_if_needed()
         return target.first
 
