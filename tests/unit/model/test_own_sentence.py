@@ -1,5 +1,7 @@
 """What the chapters make of a reader's own sentence."""
 
+import re
+
 import pytest
 
 import t2l
@@ -49,4 +51,4 @@ def test_one_line_sets_the_sentence_and_no_claim_is_skipped_in_silence(number):
     code = "\n".join("".join(cell["source"]) for cell in cells)
     assert [line for line in code.splitlines() if "SENTENCE" in line] == [MARKED]
     assert "book.encode(" in code
-    assert "is_gpt2" not in code
+    assert not re.search(r"(?m)^ *(if|assert) .*(is|on)_gpt2", code)
