@@ -19,6 +19,7 @@ MAINTAINER_TOOLS = {
     "refresh": "run notebooks and store their outputs",
     "exercises": "generate exercises/ from solutions/",
     "address": "set the repository's address, in the site and in every notebook",
+    "api": "write docs/reference.md from the docstrings",
     "look": "build some pages, check them and take screenshots",
 }
 

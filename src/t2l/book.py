@@ -78,6 +78,10 @@ def encode(
 
     With `two`, a single token gets a full stop after it, so that there is a token to predict.
     A text is cut where the model's positions end, less `spare` of them for tokens still to come.
+
+    >>> t2l.book.encode("a", t2l.load_model("tiny"), t2l.load_tokenizer("tiny"), two=True).shape
+    The sentence is one token, and this step needs two, so a full stop is added.
+    torch.Size([1, 2])
     """
     ids = tokenizer.encode(sentence)
     if not ids:
@@ -101,6 +105,10 @@ def can_check(claim: str, tokenizer: Tokenizer | None = None, sentence: str | No
 
     Pass `tokenizer` for a claim that holds of GPT-2 alone, and `sentence` for one that holds of
     the book's own sentence alone.
+
+    >>> t2l.book.can_check("the next word is coffee", sentence="Hello")
+    Not checked, since it is about the book's own sentence: the next word is coffee.
+    False
     """
     if sentence is not None and sentence != _OWN_SENTENCE:
         print(f"Not checked, since it is about the book's own sentence: {claim}.")

@@ -101,6 +101,11 @@ def cost(
     - `fused`: the attention scores are never stored.
 
     With `memory` (bytes, or text such as "80GiB"), `.fit` holds the largest B and S that fit.
+
+    >>> t2l.cost("gpt2").parameters
+    124439808
+    >>> t2l.cost("llama-3.1-8b", B=8, S=8192)["lm_head"].result.sizes
+    (8, 8192, 128256)
     """
     found, dtype = architecture(model), dtype_name(dtype)
     P = found.sizes["P"]

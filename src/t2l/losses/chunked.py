@@ -28,6 +28,11 @@ def linear_cross_entropy(
     As in PyTorch, the mean over no targets at all is NaN, and its gradients are zero.
     For 16-bit inputs, and under autocast, the matmuls run in 16 bits, while the softmax, the
     sums over chunks and the result are fp32. There are no second derivatives.
+
+    >>> hidden, weight = torch.zeros(2, 3, 4), torch.ones(10, 4)
+    >>> loss = t2l.linear_cross_entropy(hidden, weight, torch.zeros(2, 3, dtype=torch.int64))
+    >>> round(loss.exp().item())  # ten tokens, all equally likely
+    10
     """
     device = hidden.device.type
     autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)

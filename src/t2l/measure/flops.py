@@ -35,7 +35,11 @@ def flop_counter() -> FlopCounterMode:
 
 
 def count_flops(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> int:
-    """The FLOPs of `function(*args, **kwargs)`: 2·m·n·k for each matmul, and nothing else."""
+    """The FLOPs of `function(*args, **kwargs)`: 2·m·n·k for each matmul, and nothing else.
+
+    >>> t2l.measure.count_flops(torch.matmul, torch.ones(6, 4), torch.ones(4, 10))
+    480
+    """
     with flop_counter() as counter:
         function(*args, **kwargs)
     return counter.get_total_flops()

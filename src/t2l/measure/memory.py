@@ -18,6 +18,11 @@ class Footprint(TorchDispatchMode):
 
     Views and tensors that existed before cost nothing, and a kernel's private workspace is not
     seen. The count is exact, and works on the `meta` device, where nothing is really allocated.
+
+    >>> with t2l.measure.Footprint() as seen:
+    ...     total = torch.ones(1000, 1000, device="meta").sum()
+    >>> seen.largest_bytes, seen.peak_bytes, seen.kept_bytes()
+    (4000000, 4000004, 4)
     """
 
     def __init__(self) -> None:

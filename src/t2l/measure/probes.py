@@ -29,7 +29,11 @@ def swapped(model: Decoder, **parts: Callable[..., Tensor]) -> Iterator[None]:
 
 @torch.no_grad()
 def hidden_states(model: Decoder, ids: Tensor, mask: Tensor | None = None) -> Tensor:
-    """[L+1,B,S,H]: the embeddings, then each block's output. The final norm is not applied."""
+    """[L+1,B,S,H]: the embeddings, then each block's output. The final norm is not applied.
+
+    >>> t2l.measure.hidden_states(t2l.load_model("tiny"), torch.tensor([[5, 7, 9]])).shape
+    torch.Size([6, 1, 3, 96])
+    """
     states: list[Tensor] = []
     with ExitStack() as hooks:
         for module in (*model.blocks, model.final_norm):
@@ -41,7 +45,11 @@ def hidden_states(model: Decoder, ids: Tensor, mask: Tensor | None = None) -> Te
 
 @torch.no_grad()
 def attention_maps(model: Decoder, ids: Tensor, mask: Tensor | None = None) -> Tensor:
-    """[L,B,Nh,S,S]: how much each token (row) reads from each other token (column)."""
+    """[L,B,Nh,S,S]: how much each token (row) reads from each other token (column).
+
+    >>> t2l.measure.attention_maps(t2l.load_model("tiny"), torch.tensor([[5, 7, 9]])).shape
+    torch.Size([5, 1, 4, 3, 3])
+    """
     maps: list[Tensor] = []
 
     def attend(q: Tensor, k: Tensor, v: Tensor, allowed: Tensor | None) -> Tensor:

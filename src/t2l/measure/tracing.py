@@ -102,6 +102,10 @@ def trace(model: nn.Module, /, *inputs: Any, **keywords: Any) -> Trace:
 
     The book's decoder is shown as the stages of the flow, any other module as its submodules.
     If the forward pass fails, the trace holds the stages so far, the error and its explanation.
+
+    >>> found = t2l.trace(torch.nn.Linear(8, 16), torch.ones(4, 8))
+    >>> found.parameters, found.flops
+    (144, 1024)
     """
     if not isinstance(model, nn.Module):
         raise Refusal(f"trace takes an nn.Module and then its input, not a {type(model).__name__}.")

@@ -17,12 +17,23 @@ WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 def load_tokenizer(name: Name) -> Tokenizer:
-    """The model's tokenizer. Fetches no weights and imports no torch."""
+    """The model's tokenizer. Fetches no weights and imports no torch.
+
+    >>> tokenizer = t2l.load_tokenizer("tiny")
+    >>> tokenizer.decode(tokenizer.encode("for x in 我"))
+    'for x in 我'
+    """
     return Tokenizer(fspath(name), hub.find(fspath(name), "tokenizer.json"))
 
 
 def load_model(name: Name) -> "Decoder":
-    """The book's decoder with the model's weights: in eval mode, in fp32, on the CPU."""
+    """The book's decoder with the model's weights: in eval mode, in fp32, on the CPU.
+
+    `name` is a name on the Hugging Face Hub, a folder, or "tiny".
+
+    >>> t2l.load_model("tiny")(torch.tensor([[5, 7, 9]])).shape
+    torch.Size([1, 3, 1024])
+    """
     config = hub.read_json(hub.find(fspath(name), "config.json"))
 
     from t2l.model.checkpoints import load_checkpoint

@@ -65,7 +65,13 @@ class Rich:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = "") -> Rich:
-    """A table. Integers get thousands separators, and columns of numbers align right."""
+    """A table. Integers get thousands separators, and columns of numbers align right.
+
+    >>> t2l.text.table(["token", "ID"], [("coffee", 6891), ("a", 257)])
+    token      ID
+    coffee  6,891
+    a         257
+    """
     cells = [[f"{c:,}" if type(c) is int else str(c) for c in row] for row in rows]
     numeric = [all(_NUMBER.fullmatch(row[i]) for row in cells) for i in range(len(header))]
     widths = [max(map(_columns, column)) for column in zip(header, *cells, strict=True)]

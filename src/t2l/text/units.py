@@ -21,7 +21,11 @@ def _scale(n: float, base: int, steps: int) -> tuple[str, int]:
 
 
 def format_count(n: float) -> str:
-    """`124.4 million`; below ten thousand, the number itself."""
+    """A count to four significant digits; below ten thousand, the number itself.
+
+    >>> t2l.text.format_count(124_439_808)
+    '124.4 million'
+    """
     if abs(n) < 10_000:
         return f"{n:,.0f}"
     digits, power = _scale(n, 1000, 4)
@@ -29,13 +33,21 @@ def format_count(n: float) -> str:
 
 
 def format_flops(n: float) -> str:
-    """`32.23 GFLOPs`."""
+    """FLOPs to four significant digits, in powers of 1000.
+
+    >>> t2l.text.format_flops(32_228_179_968)
+    '32.23 GFLOPs'
+    """
     digits, power = _scale(n, 1000, len(_PREFIXES))
     return f"{digits} {('', 'k', *_PREFIXES[1:])[power]}FLOPs"
 
 
 def format_bytes(n: float) -> str:
-    """`15.66 GiB`."""
+    """Bytes to four significant digits, in powers of 1024.
+
+    >>> t2l.text.format_bytes(8 * 8192 * 128_256 * 2)
+    '15.66 GiB'
+    """
     digits, power = _scale(n, 1024, len(_PREFIXES))
     return f"{digits} {_PREFIXES[power - 1]}iB" if power else f"{digits} bytes"
 

@@ -29,7 +29,13 @@ def _matrix(rows: list[list[str]], label: str) -> Rich:
 
 
 def show(tensor: "Tensor", axes: str, name: str = "", digits: int = 2) -> Rich:
-    """Every number of a small tensor, under its named shape: `show(x, "B,S,H", "x")`."""
+    """Every number of a small tensor, under its named shape.
+
+    >>> t2l.figures.show(torch.arange(6).view(2, 3), "B,S", "ids")
+    ids [B=2, S=3]
+    0  1  2
+    3  4  5
+    """
     names = [axis.strip() for axis in axes.split(",")]
     if len(names) != tensor.dim():
         raise Refusal(f"[{axes}] names {len(names)} axes, but the shape is {list(tensor.shape)}.")
