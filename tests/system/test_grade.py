@@ -171,6 +171,7 @@ def test_a_broken_answer_costs_that_exercise_alone(graded, name, cause, line):
 def test_a_check_edited_to_pass_earns_nothing(graded):
     assert scores(graded[HOSTILE]) == [2, 0]
     assert graded[HOSTILE]["exercises"][1]["misconception"].startswith("exp overflowed")
+    assert graded[HOSTILE]["exercises"][1]["misconception_id"] == "exp-overflow"
 
 
 @pytest.mark.parametrize("name", ["empty", "truncated", "另一门课"])

@@ -62,13 +62,13 @@ def _refuse_bad_options(args: argparse.Namespace) -> None:
         raise Refusal(f"{args.gradescope} exists already, and is kept. Name a new file.")
     if args.out and args.out.exists() and (not args.out.is_dir() or any(args.out.iterdir())):
         raise Refusal(f"{args.out} exists already, and is kept. Name a new or empty folder.")
-    for target in filter(None, (args.out, args.gradescope)):  # before the wait, not after it
+    for target in filter(None, (args.out, args.gradescope)):  # refuse before any grading
         nearest = next(p for p in (target.absolute(), *target.absolute().parents) if p.exists())
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise Refusal(f"{target} cannot be written: {nearest} is not a writable folder.")
 
 
-def _jobs(memory_mib: int) -> int:
+def _default_jobs(memory_mib: int) -> int:
     """One for each core, if each of them can take all the memory that it may."""
     import psutil
 
@@ -114,7 +114,7 @@ def _grade(args: argparse.Namespace) -> None:
     from t2l.grading.classroom import marking, reports
 
     settings = marking.Settings(args.seed, Limits(args.seconds, args.memory), tuple(chosen))
-    count, jobs = len(submissions), args.jobs or _jobs(args.memory)
+    count, jobs = len(submissions), args.jobs or _default_jobs(args.memory)
     with tqdm(total=count, desc="Grading", unit="notebook", disable=None, leave=False) as bar:
         results = marking.grade(submissions, settings, jobs, bar.update)
     if args.out:
@@ -130,7 +130,7 @@ def _grade(args: argparse.Namespace) -> None:
         entries = [checks.Entry(m.chapter, m.name, m.points) for m in results[0].marks]
         parts = progress.report(results, entries)
     else:
-        parts = [_overview(results), *_class(results, args.out)]
+        parts = [_overview(results), *_class_summary(results, args.out)]
     print(_for_terminal("\n\n".join(parts)))
 
 
@@ -152,13 +152,18 @@ def _overview(results: "list[Result]") -> str:
     return str(table(["file", "points", "of", KEY], rows))
 
 
-def _class(results: "list[Result]", out: Path | None) -> list[str]:
+def _class_summary(results: "list[Result]", out: Path | None) -> list[str]:
     from t2l.grading.classroom.reports import misconceptions
 
     commonest = "\n".join(
-        textwrap.fill(f"{name}, {count} of {graded}: {message}", 79, subsequent_indent="    ")
-        for name, count, graded, message in misconceptions(results)[:_COMMONEST]
+        textwrap.fill(
+            f"{t.exercise}, {t.answers} of {t.graded}: {t.message}", 79, subsequent_indent="    "
+        )
+        for t in misconceptions(results)[:_COMMONEST]
     )
-    graded = f"Graded {sum(bool(result.marks) for result in results)} of {len(results)} files."
+    graded = (
+        f"Graded {len([result for result in results if result.marks])} of {len(results)} files."
+    )
     files = f"See {out / 'grades.csv'}." if out else "--out DIR writes a CSV and the feedback."
-    return [commonest] * bool(commonest) + [f"{graded} {files}"]
+    ending = f"{graded} {files}"
+    return [commonest, ending] if commonest else [ending]

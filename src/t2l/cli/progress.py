@@ -20,23 +20,23 @@ def own_submissions() -> list[Submission]:
     books = [folder for folder in (here, *here.parents) if (folder / "exercises").is_dir()]
     for book in (here, *books):
         if (book / "work").is_dir():
-            strays = _answered(book / "exercises", prefix="../exercises/")
-            return Search([book / "work"]).submissions + strays
+            in_exercises = _answered(book / "exercises", prefix="../exercises/")
+            return Search([book / "work"]).submissions + in_exercises
     for book in books:  # a set that was handed out, or a clone opened in another Jupyter
         if (book / "chapters").is_dir():
-            return _everything(book / "exercises", prefix="exercises/")
+            return _submissions_in(book / "exercises", prefix="exercises/")
     raise Refusal(
         "There is no folder work/ here. `python run.py lab` makes it; "
         "or name the notebooks, folders or zips to grade."
     )
 
 
-def _everything(folder: Path, prefix: str) -> list[Submission]:
+def _submissions_in(folder: Path, prefix: str) -> list[Submission]:
     return [replace(one, file=prefix + one.file) for one in Search([folder]).submissions]
 
 
 def _answered(folder: Path, prefix: str) -> list[Submission]:
-    found = _everything(folder, prefix) if any(folder.glob("*.ipynb")) else []
+    found = _submissions_in(folder, prefix) if any(folder.glob("*.ipynb")) else []
     return [one for one in found if not one.untouched]
 
 
@@ -86,8 +86,8 @@ def _next_step(marks: Sequence[Mark], files: dict[str, str]) -> str:
 def report(results: Sequence[Result], entries: Sequence[Entry]) -> list[str]:
     """The paragraphs of a learner's progress through `entries`."""
     best = best_marks(results)
-    unseen = Verdict(NOT_STARTED, "Not started.")
-    marks = [best[e.name][1] if e.name in best else Mark(*e, unseen) for e in entries]
+    not_started = Verdict(NOT_STARTED, "Not started.")
+    marks = [best[e.name][1] if e.name in best else Mark(*e, not_started) for e in entries]
     parts = [_by_chapter(marks)]
     for result in results:
         if lines := _remarks(result, [m for file, m in best.values() if file == result.file]):

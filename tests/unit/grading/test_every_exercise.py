@@ -132,7 +132,8 @@ def test_each_wrong_solution_gets_its_own_message(chapter):
         assert exam.exercise.mistakes, f"{exam.exercise.name} needs a mistake"
         for mistake in exam.exercise.mistakes:
             verdict, why = judged(exam, mistake.answer)
-            assert (verdict.status, verdict.misconception) == ("wrong", mistake.message), why
+            assert (verdict.status, verdict.misconception_id) == ("wrong", mistake.id), why
+            assert verdict.misconception == mistake.message, why
             assert_shows_a_difference(verdict, why)
 
 
@@ -183,7 +184,10 @@ def test_one_number_may_be_spelt_in_any_way(chapter, spell):
         if exercise.name != "chunked_loss":
             assert verdict.status == "passed", why
         else:  # the one loss that must carry gradients
-            assert "expected 'a tensor'" in verdict.headline, why
+            if spell is torch.tensor:  # a tensor, but one that is cut off from the graph
+                assert verdict.misconception_id == "gradients-off", why
+            else:
+                assert "expected 'a tensor'" in verdict.headline, why
             assert spell is np.array or "gradient" in verdict.misconception, why
             assert "returns a tensor" in tasks(chapter)[exercise.name]
 
@@ -323,7 +327,7 @@ def test_every_link_names_a_heading_of_the_chapter(chapter):
     real = {heading.replace("`", "") for heading in headings(notebook("chapters", chapter))}
     for exercise in checks.load(chapter).exercises:
         for section in [exercise.section, *(mistake.section for mistake in exercise.mistakes)]:
-            assert section.replace("`", "") in real, exercise.name
+            assert exercise.chapter.heading(section).replace("`", "") in real, exercise.name
 
 
 def test_no_two_exercises_share_a_name():

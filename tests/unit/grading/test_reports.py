@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -13,7 +14,8 @@ from t2l.grading.judge.verdict import Mark, Verdict
 from tests.notebooks import LM_HEAD, notebook
 
 RIGHT, BLANK = Verdict("passed", "Passed."), Verdict("not started", "Not started.")
-FLAT, ODD = Verdict("wrong", "No.", misconception="Still flat."), Verdict("wrong", "No.")
+FLAT = Verdict("wrong", "No.", misconception="Still flat.", misconception_id="still-flat")
+ODD = Verdict("wrong", "No.")
 
 
 def result(file, *verdicts, notes=()):
@@ -40,10 +42,27 @@ def test_misconceptions_are_counted_out_of_those_graded(tmp_path):
     results = [result("a", FLAT, ODD), result("b", FLAT, BLANK), result("c", RIGHT)]
     reports.write(tmp_path, [*results, Result("d", "", "unreadable", ("Empty.",))], Settings())
     assert [list(row.values()) for row in rows(tmp_path / "misconceptions.csv")] == [
-        ["task1", "2", "3", "Still flat.", "1"],
-        ["task2", "1", "2", "(no known misconception)", "1"],
+        ["task1", "2", "3", "Still flat.", "1", "still-flat"],
+        ["task2", "1", "2", "(no known misconception)", "1", ""],
     ]
     assert [row["score"] for row in rows(tmp_path / "grades.csv")] == ["0", "0", "1", ""]
+
+
+def test_misconceptions_are_counted_by_id_and_not_by_message():
+    reworded, other = replace(FLAT, misconception="Flat."), replace(FLAT, misconception_id="other")
+    tallies = reports.misconceptions([result("a", FLAT), result("b", reworded), result("c", other)])
+    assert [(tally.id, tally.answers) for tally in tallies] == [("still-flat", 2), ("other", 1)]
+
+
+def test_the_id_comes_after_the_keys_and_columns_of_format_1(tmp_path):
+    reports.write(tmp_path, [result("a", FLAT, ODD, RIGHT)], Settings())
+    columns = "exercise count graded misconception format misconception_id"
+    assert " ".join(rows(tmp_path / "misconceptions.csv")[0]) == columns
+    (record,) = json.loads((tmp_path / "grades.json").read_bytes())
+    keys = "name chapter status score max_score message misconception misconception_id"
+    assert " ".join(record["exercises"][0]) == keys
+    assert [one["misconception_id"] for one in record["exercises"]] == ["still-flat", None, None]
+    assert record["format"] == 1
 
 
 def test_gradescope_gets_each_exercises_best_mark_in_its_own_keys():

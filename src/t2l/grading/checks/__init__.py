@@ -1,7 +1,9 @@
-"""One module per chapter, found by its name: `ch07_logits.py` checks `07-logits.ipynb`."""
+"""The book's exercises, in a module for each chapter: `ch07_logits.py` checks `07-logits.ipynb`.
+
+Chapters and exercises are found through `catalogue` alone.
+"""
 
 import ast
-import re
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -12,12 +14,6 @@ from t2l.errors import Refusal
 if TYPE_CHECKING:
     from t2l.grading.exercise import Chapter, Exercise
 
-_FILES = {
-    path.stem.removeprefix("ch").replace("_", "-"): path
-    for path in sorted(Path(__file__).parent.glob("ch[0-9][0-9]_*.py"))
-}
-CHAPTERS = list(_FILES)
-
 
 class Entry(NamedTuple):
     chapter: str
@@ -25,18 +21,29 @@ class Entry(NamedTuple):
     points: int
 
 
+def _entries(path: Path) -> list[Entry]:
+    """The functions and classes of one module that have a decorator with `points=`."""
+    chapter = path.stem.removeprefix("ch").replace("_", "-")
+    entries = []
+    for node in ast.parse(path.read_bytes(), path).body:
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+            continue
+        calls = [decorator for decorator in node.decorator_list if isinstance(decorator, ast.Call)]
+        for points in (k.value for call in calls for k in call.keywords if k.arg == "points"):
+            if not isinstance(points, ast.Constant):
+                raise Refusal(f"{path}, line {points.lineno}: write `points` as a plain number.")
+            entries.append(Entry(chapter, node.name, ast.literal_eval(points)))
+    return entries
+
+
 @cache
 def catalogue() -> list[Entry]:
-    """Every exercise of the book. It is read from the source, so that nobody waits for torch."""
-    return [
-        Entry(chapter, node.name, ast.literal_eval(option.value))
-        for chapter, path in _FILES.items()
-        for node in ast.parse(path.read_bytes()).body
-        if isinstance(node, ast.FunctionDef | ast.ClassDef)
-        for decorator in node.decorator_list
-        for option in getattr(decorator, "keywords", [])
-        if option.arg == "points"
-    ]
+    """Every exercise of the book. It is read from the source, which needs no import of torch."""
+    paths = sorted(Path(__file__).parent.glob("ch[0-9][0-9]_*.py"))
+    return [entry for path in paths for entry in _entries(path)]
+
+
+CHAPTERS = list(dict.fromkeys(entry.chapter for entry in catalogue()))
 
 
 def choose(wanted: str) -> list[Entry]:
@@ -51,15 +58,12 @@ def choose(wanted: str) -> list[Entry]:
 
 
 def load(chapter: str) -> "Chapter":
-    return import_module(f"{__name__}.{_FILES[chapter].stem}").chapter
+    return import_module(f"{__name__}.ch{chapter.replace('-', '_')}").chapter
 
 
 def find(name: str) -> "Exercise | None":
-    """The exercise of this name. Only the modules that define such a name are imported."""
-    definition = re.compile(rf"^(def|class) {re.escape(name)}\b", re.MULTILINE)
-    for chapter, path in _FILES.items():
-        if definition.search(path.read_text(encoding="utf-8")):
-            for exercise in load(chapter).exercises:
-                if exercise.name == name:
-                    return exercise
+    """The exercise of this name. Only its own chapter's module is imported."""
+    for entry in catalogue():
+        if entry.name == name:
+            return next(e for e in load(entry.chapter).exercises if e.name == name)
     return None

@@ -7,13 +7,21 @@ from torch import Tensor
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("01-the-whole-trip")
+chapter = Chapter(
+    "01-the-whole-trip",
+    sections={
+        "next-token": "Text in, next token out",
+        "tensors": "Six tensors",
+        "formula": "The formula",
+        "three-questions": "The three questions",
+    },
+)
 
 Shape = Sequence[int]
 Model = Callable[[Tensor], Tensor]
 
 
-@chapter.exercise(points=1, section="Six tensors")
+@chapter.exercise(points=1, section="tensors")
 def flow_shapes() -> dict[str, Shape]:
     B, S, H, Nh, V = 3, 10, 64, 4, 500
     return {
@@ -32,29 +40,41 @@ def _() -> dict[str, Shape]:
 
 
 flow_shapes.wrong_entry(
-    "token IDs", (3, 10, 500), "An ID is one whole number below `V`. It needs no axis of its own."
+    "token IDs",
+    (3, 10, 500),
+    "An ID is one whole number below `V`. It needs no axis of its own.",
+    id="id-has-an-axis",
 )
 flow_shapes.wrong_entry(
-    "heads", (3, 4, 10, 64), "Each head gets a slice of the `H` features, not all of them."
+    "heads",
+    (3, 4, 10, 64),
+    "Each head gets a slice of the `H` features, not all of them.",
+    id="head-gets-all-features",
 )
 flow_shapes.wrong_entry(
-    "heads", (3, 10, 4, 16), "The sizes are right, but each head holds a whole sequence of tokens."
+    "heads",
+    (3, 10, 4, 16),
+    "The sizes are right, but each head holds a whole sequence of tokens.",
+    id="heads-after-tokens",
 )
 flow_shapes.wrong_entry(
     "attention scores",
     (3, 4, 10, 16),
     "Those are the heads again. A score compares one token with another token.",
+    id="scores-shaped-as-heads",
 )
 flow_shapes.wrong_entry(
     "hidden states",
     (3, 10, 384),
     "Layers do not pile up their features. Each returns the shape that it was given.",
+    id="layers-pile-up",
 )
 flow_shapes.wrong_entry(
     "logits",
     (3, 500),
     "That is the last position alone. The model scores the next token at every position.",
-    section="Text in, next token out",
+    id="last-position-only",
+    section="next-token",
 )
 
 
@@ -68,7 +88,7 @@ def _pairs_of_shapes(draw: Draw) -> Cases:
     yield Case((5, 4), (4, 1), note="One size is 1, and is still an axis.")
 
 
-@chapter.exercise(points=2, section="The formula", inputs=_pairs_of_shapes, forbid="matmul")
+@chapter.exercise(points=2, section="formula", inputs=_pairs_of_shapes, forbid="matmul")
 def matmul_shape(x_shape: Shape, w_shape: Shape) -> Shape | None:
     return (*x_shape[:-1], w_shape[1]) if x_shape[-1] == w_shape[0] else None
 
@@ -86,24 +106,34 @@ def _(x_shape: Shape, w_shape: Shape) -> Shape | None:
     )
 
 
-@matmul_shape.mistake("You never compare the inner sizes. A row and a column must be equally long.")
+@matmul_shape.mistake(
+    "You never compare the inner sizes. A row and a column must be equally long.",
+    id="inner-sizes-unchecked",
+)
 def _(x_shape: Shape, w_shape: Shape) -> Shape | None:
     return (*x_shape[:-1], w_shape[1])
 
 
-@matmul_shape.mistake("Only the first axis of `X` survived. Every axis but the last counts rows.")
+@matmul_shape.mistake(
+    "Only the first axis of `X` survived. Every axis but the last counts rows.",
+    id="first-axis-only",
+)
 def _(x_shape: Shape, w_shape: Shape) -> Shape | None:
     return (x_shape[0], w_shape[1]) if x_shape[-1] == w_shape[0] else None
 
 
 @matmul_shape.mistake(
-    "You took axis 1 of `X` for the length of its rows. That is so only if `X` has two axes."
+    "You took axis 1 of `X` for the length of its rows. That is so only if `X` has two axes.",
+    id="axis-one-as-last",
 )
 def _(x_shape: Shape, w_shape: Shape) -> Shape | None:
     return (x_shape[0], w_shape[1]) if x_shape[1] == w_shape[0] else None
 
 
-@matmul_shape.mistake("The shared axis is still there. It is summed away, so the result lacks it.")
+@matmul_shape.mistake(
+    "The shared axis is still there. It is summed away, so the result lacks it.",
+    id="shared-axis-kept",
+)
 def _(x_shape: Shape, w_shape: Shape) -> Shape | None:
     return (*x_shape, w_shape[1]) if x_shape[-1] == w_shape[0] else None
 
@@ -117,7 +147,7 @@ def _sizes_and_format(draw: Draw) -> Cases:
 _BYTES = {"fp32": 4, "bf16": 2}
 
 
-@chapter.exercise(points=2, section="The three questions", inputs=_sizes_and_format)
+@chapter.exercise(points=2, section="three-questions", inputs=_sizes_and_format)
 def logits_bytes(B: int, S: int, V: int, dtype: str) -> int:
     return B * S * V * _BYTES[dtype]
 
@@ -127,24 +157,31 @@ def _(B: int, S: int, V: int, dtype: str) -> float:
     return int(dtype[2:]) / 8 * V * S * B
 
 
-@logits_bytes.mistake("That counts the logits. Each of them takes more than one byte.")
+@logits_bytes.mistake(
+    "That counts the logits. Each of them takes more than one byte.", id="counts-numbers"
+)
 def _(B: int, S: int, V: int, dtype: str) -> int:
     return B * S * V
 
 
-@logits_bytes.mistake("Those are bits. The 32 of fp32 counts bits, and a byte holds eight.")
+@logits_bytes.mistake(
+    "Those are bits. The 32 of fp32 counts bits, and a byte holds eight.", id="counts-bits"
+)
 def _(B: int, S: int, V: int, dtype: str) -> int:
     return 8 * logits_bytes(B, S, V, dtype)
 
 
-@logits_bytes.mistake("Both formats got the size of fp32. A number in bf16 takes half as much.")
+@logits_bytes.mistake(
+    "Both formats got the size of fp32. A number in bf16 takes half as much.", id="always-fp32"
+)
 def _(B: int, S: int, V: int, dtype: str) -> int:
     return logits_bytes(B, S, V, "fp32")
 
 
 @logits_bytes.mistake(
     "That is one position of each sequence. The model makes `V` scores at every position.",
-    section="Text in, next token out",
+    id="one-position",
+    section="next-token",
 )
 def _(B: int, S: int, V: int, dtype: str) -> int:
     return logits_bytes(B, 1, V, dtype)
@@ -158,7 +195,7 @@ def _batches_of_logits(draw: Draw) -> Cases:
     yield Case(draw.randn(1, 3, 5), 1, note="B and k are 1, and both are still axes.")
 
 
-@chapter.exercise(points=2, section="Text in, next token out", inputs=_batches_of_logits)
+@chapter.exercise(points=2, section="next-token", inputs=_batches_of_logits)
 def best_next_tokens(logits: Tensor, k: int) -> Tensor:
     return logits[:, -1].topk(k).indices
 
@@ -168,35 +205,46 @@ def _(logits: Tensor, k: int) -> Tensor:
     return logits.softmax(-1).argsort(-1, descending=True)[:, -1, :k]
 
 
-@best_next_tokens.mistake("Those are the scores. A token's ID is the place of its score along `V`.")
+@best_next_tokens.mistake(
+    "Those are the scores. A token's ID is the place of its score along `V`.", id="scores-not-ids"
+)
 def _(logits: Tensor, k: int) -> Tensor:
     return logits[:, -1].topk(k).values
 
 
 @best_next_tokens.mistake(
     "You read position 0, which guesses the second token. What follows the whole text is guessed "
-    "at its end."
+    "at its end.",
+    id="first-position",
 )
 def _(logits: Tensor, k: int) -> Tensor:
     return logits[:, 0].topk(k).indices
 
 
-@best_next_tokens.mistake("You ranked every position. Only one of them looks past the text's end.")
+@best_next_tokens.mistake(
+    "You ranked every position. Only one of them looks past the text's end.", id="every-position"
+)
 def _(logits: Tensor, k: int) -> Tensor:
     return logits.topk(k).indices
 
 
-@best_next_tokens.mistake("You read the first sequence alone, as the chapter did. There are `B`.")
+@best_next_tokens.mistake(
+    "You read the first sequence alone, as the chapter did. There are `B`.", id="first-sequence"
+)
 def _(logits: Tensor, k: int) -> Tensor:
     return logits[0, -1].topk(k).indices
 
 
-@best_next_tokens.mistake("You took the last sequence, not the last position. `S` is axis 1.")
+@best_next_tokens.mistake(
+    "You took the last sequence, not the last position. `S` is axis 1.", id="last-sequence"
+)
 def _(logits: Tensor, k: int) -> Tensor:
     return logits[-1].topk(k).indices
 
 
-@best_next_tokens.mistake("Those are the worst tokens. A sort puts the smallest score first.")
+@best_next_tokens.mistake(
+    "Those are the worst tokens. A sort puts the smallest score first.", id="worst-tokens"
+)
 def _(logits: Tensor, k: int) -> Tensor:
     return logits[:, -1].argsort()[:, :k]
 
@@ -226,7 +274,7 @@ def _write(choose: Callable[[list[int]], int], ids: list[int], n: int, end_id: i
     return ids
 
 
-@chapter.exercise(points=3, section="Text in, next token out", inputs=_models_and_prompts)
+@chapter.exercise(points=3, section="next-token", inputs=_models_and_prompts)
 def continue_text(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return _write(lambda text: _best(model, text), ids, n, end_id)
 
@@ -240,12 +288,17 @@ def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return ids + (new[: new.index(end_id) + 1] if end_id in new else new)
 
 
-@continue_text.mistake("The text runs on past the end token. The model had said that it was done.")
+@continue_text.mistake(
+    "The text runs on past the end token. The model had said that it was done.", id="runs-past-end"
+)
 def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return continue_text(model, ids, n, -1)
 
 
-@continue_text.mistake("You stop in the right place, but the end token is missing from the result.")
+@continue_text.mistake(
+    "You stop in the right place, but the end token is missing from the result.",
+    id="end-token-dropped",
+)
 def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     new = continue_text(model, ids, n, end_id)[len(ids) :]
     return ids + [token for token in new if token != end_id]
@@ -253,24 +306,30 @@ def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
 
 @continue_text.mistake(
     "The model got the newest token alone. It keeps nothing between calls, so each call needs the "
-    "whole text."
+    "whole text.",
+    id="newest-token-only",
 )
 def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return _write(lambda text: _best(model, text[-1:]), ids, n, end_id)
 
 
-@continue_text.mistake("The model saw only the prompt each time. Its own choices must go back in.")
+@continue_text.mistake(
+    "The model saw only the prompt each time. Its own choices must go back in.", id="prompt-only"
+)
 def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return _write(lambda text: _best(model, ids), ids, n, end_id)
 
 
-@continue_text.mistake("Those are the new tokens alone. The result starts with the prompt.")
+@continue_text.mistake(
+    "Those are the new tokens alone. The result starts with the prompt.", id="prompt-dropped"
+)
 def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return continue_text(model, ids, n, end_id)[len(ids) :]
 
 
 @continue_text.mistake(
-    "An end token in the prompt stopped you. Only one that the model writes should."
+    "An end token in the prompt stopped you. Only one that the model writes should.",
+    id="stops-at-prompt-end",
 )
 def _(model: Model, ids: list[int], n: int, end_id: int) -> list[int]:
     return ids if ids[-1] == end_id else continue_text(model, ids, n, end_id)

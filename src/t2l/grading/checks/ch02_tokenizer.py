@@ -7,11 +7,19 @@ from itertools import pairwise
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("02-tokenizer")
+chapter = Chapter(
+    "02-tokenizer",
+    sections={
+        "units": "Words, characters or bytes",
+        "merges": "Learning the merges",
+        "encoding": "Encoding and decoding",
+        "split-characters": "Tokens that are part of a character",
+        "special-tokens": "Special tokens",
+    },
+)
 
 Ids = list[int]
 Pair = tuple[int, int]
-_SPLIT = "Tokens that are part of a character"
 
 
 def _texts(draw: Draw) -> Cases:
@@ -21,7 +29,7 @@ def _texts(draw: Draw) -> Cases:
     yield Case("", note="The text is empty.")
 
 
-@chapter.exercise(points=1, section="Words, characters or bytes", inputs=_texts)
+@chapter.exercise(points=1, section="units", inputs=_texts)
 def text_to_bytes(s: str) -> Ids:
     return list(s.encode("utf-8"))
 
@@ -33,23 +41,28 @@ def _(s: str) -> Ids:
 
 @text_to_bytes.mistake(
     "Those are code points, one for each character, and they can be far above 255. UTF-8 spells "
-    "such a character as several bytes."
+    "such a character as several bytes.",
+    id="code-points",
 )
 def _(s: str) -> Ids:
     return [ord(character) for character in s]
 
 
-@text_to_bytes.mistake("Those are the right bytes, but the task asks for a list of their numbers.")
+@text_to_bytes.mistake(
+    "Those are the right bytes, but the task asks for a list of their numbers.", id="bytes-not-list"
+)
 def _(s: str) -> bytes:
     return s.encode("utf-8")
 
 
-@text_to_bytes.mistake("You kept one byte of each character. Outside ASCII there are two to four.")
+@text_to_bytes.mistake(
+    "You kept one byte of each character. Outside ASCII there are two to four.", id="one-byte-each"
+)
 def _(s: str) -> Ids:
     return [character.encode("utf-8")[0] for character in s]
 
 
-@chapter.exercise(points=2, section="Learning the merges")
+@chapter.exercise(points=2, section="merges")
 def bpe_by_hand() -> dict[str, object]:
     return {"first token": "ab", "second token": "abc", "S": 5, "V": 259}
 
@@ -68,18 +81,27 @@ bpe_by_hand.wrong_entry(
     "second token",
     "bc",
     "That goes by the old counts. The first merge has used up every b, so count the pairs again.",
+    id="stale-counts",
 )
 bpe_by_hand.wrong_entry(
-    "S", 9, "That takes one token off for each merge. A merge joins its pair wherever it occurs."
+    "S",
+    9,
+    "That takes one token off for each merge. A merge joins its pair wherever it occurs.",
+    id="one-token-per-merge",
 )
-bpe_by_hand.wrong_entry("S", 7, "That is the length after the first merge alone.")
+bpe_by_hand.wrong_entry(
+    "S", 7, "That is the length after the first merge alone.", id="first-merge-only"
+)
 bpe_by_hand.wrong_entry(
     "V",
     7,
     "That starts from the four letters of this text. All 256 bytes are tokens, seen or not.",
-    section="Words, characters or bytes",
+    id="seen-bytes-only",
+    section="units",
 )
-bpe_by_hand.wrong_entry("V", 258, "The special token needs an ID too.", section="Special tokens")
+bpe_by_hand.wrong_entry(
+    "V", 258, "The special token needs an ID too.", id="no-special-token", section="special-tokens"
+)
 
 
 def _ids_and_pair(draw: Draw) -> Cases:
@@ -98,7 +120,7 @@ def _merge(ids: Ids, pair: Pair, new: int, most: int = -1) -> Ids:
     return [ord(character) for character in before.replace(old, chr(new), most)]
 
 
-@chapter.exercise(points=2, section="Learning the merges", inputs=_ids_and_pair)
+@chapter.exercise(points=2, section="merges", inputs=_ids_and_pair)
 def merge_pair(ids: Ids, pair: Pair, new: int) -> Ids:
     return _merge(ids, pair, new)
 
@@ -111,26 +133,33 @@ def _(ids: Ids, pair: Pair, new: int) -> Ids:
     return merged
 
 
-@merge_pair.mistake("You merged the first occurrence only. A merge applies wherever its pair is.")
+@merge_pair.mistake(
+    "You merged the first occurrence only. A merge applies wherever its pair is.",
+    id="first-occurrence-only",
+)
 def _(ids: Ids, pair: Pair, new: int) -> Ids:
     return _merge(ids, pair, new, most=1)
 
 
 @merge_pair.mistake(
-    "The last ID is lost. It starts no pair, so a loop over pairs stops before it is copied."
+    "The last ID is lost. It starts no pair, so a loop over pairs stops before it is copied.",
+    id="last-id-lost",
 )
 def _(ids: Ids, pair: Pair, new: int) -> Ids:
     merged = _merge(ids, pair, new)
     return merged if merged[-1:] == [new] else merged[:-1]
 
 
-@merge_pair.mistake("The second half of each pair is still there. One new ID replaces both.")
+@merge_pair.mistake(
+    "The second half of each pair is still there. One new ID replaces both.", id="second-half-kept"
+)
 def _(ids: Ids, pair: Pair, new: int) -> Ids:
     return [new if tuple(ids[i : i + 2]) == pair else old for i, old in enumerate(ids)]
 
 
 @merge_pair.mistake(
-    "One ID went into two merges. Once a pair is joined, its second half cannot start another."
+    "One ID went into two merges. Once a pair is joined, its second half cannot start another.",
+    id="overlapping-merges",
 )
 def _(ids: Ids, pair: Pair, new: int) -> Ids:
     starts = {i for i, neighbours in enumerate(pairwise(ids)) if neighbours == pair}
@@ -163,7 +192,7 @@ def _encode(s: str, merges: list[Pair], choose: Callable[[list[Pair]], Pair], fi
     return ids
 
 
-@chapter.exercise(points=3, section="Encoding and decoding", inputs=_text_and_merges)
+@chapter.exercise(points=3, section="encoding", inputs=_text_and_merges)
 def bpe_encode(s: str, merges: list[Pair]) -> Ids:
     ids = list(s.encode("utf-8"))
     for new, pair in enumerate(merges, start=256):
@@ -183,14 +212,16 @@ def _(s: str, merges: list[Pair]) -> Ids:
 
 @bpe_encode.mistake(
     "One bug is left. The leftmost pair is merged first, but BPE replays its merges in the order "
-    "in which they were learned."
+    "in which they were learned.",
+    id="leftmost-first",
 )
 def _(s: str, merges: list[Pair]) -> Ids:
     return _encode(s, merges, lambda known: known[0], 256)
 
 
 @bpe_encode.mistake(
-    "One bug is left. 255 is the last of the 256 bytes, so the first merge shares an ID with it."
+    "One bug is left. 255 is the last of the 256 bytes, so the first merge shares an ID with it.",
+    id="first-merge-id-255",
 )
 def _(s: str, merges: list[Pair]) -> Ids:
     return _encode(s, merges, lambda known: min(known, key=merges.index), 255)
@@ -198,13 +229,17 @@ def _(s: str, merges: list[Pair]) -> Ids:
 
 @bpe_encode.mistake(
     "You merge the pair that is commonest in this text. That is training. Encoding counts nothing, "
-    "and follows the learned order."
+    "and follows the learned order.",
+    id="commonest-first",
 )
 def _(s: str, merges: list[Pair]) -> Ids:
     return _encode(s, merges, lambda known: max(known, key=known.count), 256)
 
 
-@bpe_encode.mistake("You take the latest merge first. The lowest rank was learned first, and wins.")
+@bpe_encode.mistake(
+    "You take the latest merge first. The lowest rank was learned first, and wins.",
+    id="latest-first",
+)
 def _(s: str, merges: list[Pair]) -> Ids:
     return _encode(s, merges, lambda known: max(known, key=merges.index), 256)
 
@@ -219,7 +254,7 @@ def _streams(draw: Draw) -> Cases:
     yield Case([b"\xef\xbf", b"\xbd"], note="The text holds a real replacement character.")
 
 
-@chapter.exercise(points=4, section=_SPLIT, inputs=_streams)
+@chapter.exercise(points=4, section="split-characters", inputs=_streams)
 def stream_decode(tokens: list[bytes]) -> list[str]:
     decoder = codecs.getincrementaldecoder("utf-8")()
     return [decoder.decode(token) for token in tokens]
@@ -236,7 +271,8 @@ def _(tokens: list[bytes]) -> list[str]:
 
 @stream_decode.mistake(
     "You decode each token alone, and part of a character is not text. Its bytes have to wait for "
-    "the rest."
+    "the rest.",
+    id="each-token-alone",
 )
 def _(tokens: list[bytes]) -> list[str]:
     return [token.decode("utf-8") for token in tokens]
@@ -244,27 +280,32 @@ def _(tokens: list[bytes]) -> list[str]:
 
 @stream_decode.mistake(
     "Each part of a split character became a replacement character. Keep such bytes until the next "
-    "token completes them."
+    "token completes them.",
+    id="replacement-characters",
 )
 def _(tokens: list[bytes]) -> list[str]:
     return [token.decode("utf-8", "replace") for token in tokens]
 
 
 @stream_decode.mistake(
-    "The split characters have vanished. Bytes that make no character yet must be kept."
+    "The split characters have vanished. Bytes that make no character yet must be kept.",
+    id="split-characters-dropped",
 )
 def _(tokens: list[bytes]) -> list[str]:
     return [token.decode("utf-8", "ignore") for token in tokens]
 
 
-@stream_decode.mistake("Each entry repeats all the text so far. It should hold only what is new.")
+@stream_decode.mistake(
+    "Each entry repeats all the text so far. It should hold only what is new.", id="repeats-text"
+)
 def _(tokens: list[bytes]) -> list[str]:
     return _so_far(tokens)[1:]
 
 
 @stream_decode.mistake(
     "Nothing is lost, but some text comes late. When a token ends in part of a character, only "
-    "that part should wait, and not the whole characters before it."
+    "that part should wait, and not the whole characters before it.",
+    id="whole-characters-wait",
 )
 def _(tokens: list[bytes]) -> list[str]:
     def all_or_nothing() -> Iterator[str]:

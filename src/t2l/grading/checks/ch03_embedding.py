@@ -8,7 +8,18 @@ from torch import Tensor
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("03-embedding")
+chapter = Chapter(
+    "03-embedding",
+    sections={
+        "lookup": "The lookup",
+        "as-matmul": "A matmul in disguise",
+        "real-table": "The real table",
+        "neighbours": "Nearest neighbours",
+        "learning": "How the table learns",
+        "vocabulary-sizes": "Two sizes of vocabulary",
+        "positions": "Where position comes in",
+    },
+)
 
 
 def _table_and_ids(draw: Draw) -> Cases:
@@ -20,7 +31,7 @@ def _table_and_ids(draw: Draw) -> Cases:
     yield Case(draw.randn(6, 2), torch.tensor([[5, 0, 3]]), note="B is 1, and is still an axis.")
 
 
-@chapter.exercise(points=1, section="The lookup", inputs=_table_and_ids, forbid="embedding")
+@chapter.exercise(points=1, section="lookup", inputs=_table_and_ids, forbid="embedding")
 def embed(E: Tensor, ids: Tensor) -> Tensor:
     return F.embedding(ids, E)
 
@@ -35,30 +46,38 @@ def _(E: Tensor, ids: Tensor) -> Tensor:
     return torch.nn.Embedding.from_pretrained(E)(ids)
 
 
-@embed.mistake("You picked columns. A token is a row of the table, and a column is one feature.")
+@embed.mistake(
+    "You picked columns. A token is a row of the table, and a column is one feature.",
+    id="columns-not-rows",
+)
 def _(E: Tensor, ids: Tensor) -> Tensor:
     return E[:, ids]
 
 
-@embed.mistake("Every token got the row before its own. IDs start at 0, as rows do.")
+@embed.mistake(
+    "Every token got the row before its own. IDs start at 0, as rows do.", id="ids-from-one"
+)
 def _(E: Tensor, ids: Tensor) -> Tensor:
     return E[ids - 1]
 
 
-@embed.mistake("These are the right rows in one long list. The result keeps the axes B and S.")
+@embed.mistake(
+    "These are the right rows in one long list. The result keeps the axes B and S.", id="flattened"
+)
 def _(E: Tensor, ids: Tensor) -> Tensor:
     return E[ids.flatten()]
 
 
 @embed.mistake(
     "Your one-hot rows stop at the largest ID in this batch. They must be as long as the table, V.",
-    section="A matmul in disguise",
+    id="one-hot-too-short",
+    section="as-matmul",
 )
 def _(E: Tensor, ids: Tensor) -> Tensor:
     return F.one_hot(ids).to(E.dtype) @ E
 
 
-@chapter.exercise(points=2, section="The real table")
+@chapter.exercise(points=2, section="real-table")
 def embedding_costs() -> dict[str, object]:
     B, S, H, V = 2, 10, 500, math.ceil(1000 / 64) * 64
     return {
@@ -83,34 +102,42 @@ embedding_costs.wrong_entry(
     "result shape",
     (2, 10, 1024),
     "That is the one-hot tensor. The lookup gives each token a row of H features.",
-    section="The lookup",
+    id="one-hot-shape",
+    section="lookup",
 )
 embedding_costs.wrong_entry(
     "parameters",
     500_000,
     "That is the tokenizer's size. The spare rows of a padded table are parameters too.",
-    section="Two sizes of vocabulary",
+    id="spare-rows-uncounted",
+    section="vocabulary-sizes",
 )
 embedding_costs.wrong_entry(
-    "parameters", 10_000, "That counts the result. The parameters are the whole table's numbers."
+    "parameters",
+    10_000,
+    "That counts the result. The parameters are the whole table's numbers.",
+    id="counts-result",
 )
 embedding_costs.wrong_entry(
     "FLOPs of the lookup",
     10_000,
     "That many numbers are copied, but a copy neither multiplies nor adds.",
-    section="A matmul in disguise",
+    id="copy-as-flops",
+    section="as-matmul",
 )
 embedding_costs.wrong_entry(
     "FLOPs as a one-hot matmul",
     10_240_000,
     "That counts the multiplications. The additions count too.",
-    section="A matmul in disguise",
+    id="multiplies-only",
+    section="as-matmul",
 )
 embedding_costs.wrong_entry(
     "FLOPs as a one-hot matmul",
     20_000_000,
     "A one-hot row must be as long as the table, spare rows and all.",
-    section="Two sizes of vocabulary",
+    id="one-hot-too-short",
+    section="vocabulary-sizes",
 )
 
 
@@ -122,7 +149,7 @@ def _tokens_and_positions(draw: Draw) -> Cases:
     yield Case(draw.randn(1, 4, 3), draw.randn(4, 3), note="The text fills the position table.")
 
 
-@chapter.exercise(points=2, section="Where position comes in", inputs=_tokens_and_positions)
+@chapter.exercise(points=2, section="positions", inputs=_tokens_and_positions)
 def add_positions(x: Tensor, P: Tensor) -> Tensor:
     return x + P[: x.shape[1]]
 
@@ -133,23 +160,30 @@ def _(x: Tensor, P: Tensor) -> Tensor:
 
 
 @add_positions.mistake(
-    "You gave each sequence a position. Positions run along S, and are the same in every sequence."
+    "You gave each sequence a position. Positions run along S, and are the same in every sequence.",
+    id="position-per-sequence",
 )
 def _(x: Tensor, P: Tensor) -> Tensor:
     return x + P[: len(x), None]
 
 
-@add_positions.mistake("You took one row of P for each sequence, B of them. A text needs S rows.")
+@add_positions.mistake(
+    "You took one row of P for each sequence, B of them. A text needs S rows.", id="b-rows"
+)
 def _(x: Tensor, P: Tensor) -> Tensor:
     return x + P[: len(x)]
 
 
-@add_positions.mistake("You added the whole of P. A text of S tokens uses only its first S rows.")
+@add_positions.mistake(
+    "You added the whole of P. A text of S tokens uses only its first S rows.", id="whole-table"
+)
 def _(x: Tensor, P: Tensor) -> Tensor:
     return x + P
 
 
-@add_positions.mistake("You joined the rows end to end. They are added, so that H stays the same.")
+@add_positions.mistake(
+    "You joined the rows end to end. They are added, so that H stays the same.", id="concatenated"
+)
 def _(x: Tensor, P: Tensor) -> Tensor:
     return torch.cat([x, P[: x.shape[1]].expand_as(x)], dim=-1)
 
@@ -178,7 +212,7 @@ def _best_others(scores: Tensor, token: int, k: int) -> Tensor:
     return order[order != token][:k]
 
 
-@chapter.exercise(points=3, section="Nearest neighbours", inputs=_table_and_token)
+@chapter.exercise(points=3, section="neighbours", inputs=_table_and_token)
 def nearest_tokens(E: Tensor, token: int, k: int) -> Tensor:
     return _best_others(_cosines(E, token), token, k)
 
@@ -198,13 +232,16 @@ def _(E: Tensor, token: int, k: int) -> Tensor:
     return _by_columns(E, token).topk(k).indices
 
 
-@nearest_tokens.mistake("One bug is left. Every row is most like itself, so the token comes first.")
+@nearest_tokens.mistake(
+    "One bug is left. Every row is most like itself, so the token comes first.", id="token-itself"
+)
 def _(E: Tensor, token: int, k: int) -> Tensor:
     return _cosines(E, token).topk(k).indices
 
 
 @nearest_tokens.mistake(
-    "One bug is left. It is the columns that are scaled to length 1, and a token is a row."
+    "One bug is left. It is the columns that are scaled to length 1, and a token is a row.",
+    id="columns-scaled",
 )
 def _(E: Tensor, token: int, k: int) -> Tensor:
     return _best_others(_by_columns(E, token), token, k)
@@ -212,19 +249,23 @@ def _(E: Tensor, token: int, k: int) -> Tensor:
 
 @nearest_tokens.mistake(
     "You dropped the winner, but the winner need not be the token itself while it is the columns "
-    "that are scaled to length 1. A token is a row."
+    "that are scaled to length 1. A token is a row.",
+    id="winner-dropped",
 )
 def _(E: Tensor, token: int, k: int) -> Tensor:
     return _by_columns(E, token).topk(k + 1).indices[1:]
 
 
-@nearest_tokens.mistake("Without the scaling, a long row wins even when it points another way.")
+@nearest_tokens.mistake(
+    "Without the scaling, a long row wins even when it points another way.", id="not-scaled"
+)
 def _(E: Tensor, token: int, k: int) -> Tensor:
     return _best_others(E @ E[token], token, k)
 
 
 @nearest_tokens.mistake(
-    "A similarity of 0 does not rule the token out: cosines go down to -1, so 0 can still win."
+    "A similarity of 0 does not rule the token out: cosines go down to -1, so 0 can still win.",
+    id="masked-with-zero",
 )
 def _(E: Tensor, token: int, k: int) -> Tensor:
     return _cosines(E, token).index_fill(0, torch.tensor(token), 0).topk(k).indices
@@ -245,7 +286,7 @@ def _summed(ids: Tensor, g: Tensor, V: int) -> Tensor:
 
 @chapter.exercise(
     points=4,
-    section="How the table learns",
+    section="learning",
     inputs=_ids_and_gradient,
     forbid="backward grad vjp embedding_backward embedding_dense_backward",
 )
@@ -266,7 +307,8 @@ def _(ids: Tensor, g: Tensor, V: int) -> Tensor:
 
 @embedding_grad.mistake(
     "Where an ID repeats, only its last copy counts. Writing to a tensor of indices, even with +=, "
-    "writes each row once. The gradients of all the copies must add up."
+    "writes each row once. The gradients of all the copies must add up.",
+    id="repeats-overwritten",
 )
 def _(ids: Tensor, g: Tensor, V: int) -> Tensor:
     rows = torch.zeros(V, g.shape[-1])
@@ -276,7 +318,9 @@ def _(ids: Tensor, g: Tensor, V: int) -> Tensor:
 
 
 @embedding_grad.mistake(
-    "You averaged the copies. A row that was used twice changes the loss through both, so they add."
+    "You averaged the copies. A row that was used twice changes the loss through both, so they "
+    "add.",
+    id="repeats-averaged",
 )
 def _(ids: Tensor, g: Tensor, V: int) -> Tensor:
     return _summed(ids, g, V) / ids.flatten().bincount(minlength=V).clamp(min=1)[:, None]
@@ -284,7 +328,8 @@ def _(ids: Tensor, g: Tensor, V: int) -> Tensor:
 
 @embedding_grad.mistake(
     "You counted the lookups. That was the gradient of the chapter's stand-in loss, where every "
-    "number in g was 1."
+    "number in g was 1.",
+    id="counts-lookups",
 )
 def _(ids: Tensor, g: Tensor, V: int) -> Tensor:
     return _summed(ids, torch.ones_like(g), V)

@@ -9,7 +9,17 @@ from torch.nn.utils.rnn import pad_sequence
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("04-batch")
+chapter = Chapter(
+    "04-batch",
+    sections={
+        "rows": "B adds rows, and nothing else",
+        "batch-size": "What B counts",
+        "padding": "Padding",
+        "mask": "The mask and the positions",
+        "padding-side": "Left or right?",
+        "waste": "The waste",
+    },
+)
 
 Sequences = list[list[int]]
 Pair = tuple[Tensor, Tensor]
@@ -24,7 +34,7 @@ def _items_and_size(draw: Draw) -> Cases:
     yield Case([], 3, note="There are no items, and so no batches.")
 
 
-@chapter.exercise(points=1, section="What B counts", inputs=_items_and_size)
+@chapter.exercise(points=1, section="batch-size", inputs=_items_and_size)
 def make_batches(items: list, B: int) -> list[list]:
     return [items[start : start + B] for start in range(0, len(items), B)]
 
@@ -37,23 +47,28 @@ def _(items: list, B: int) -> list[list]:
 
 @make_batches.mistake(
     "You lost the last, short batch. No weight depends on B, so a smaller batch runs just as well.",
-    section="B adds rows, and nothing else",
+    id="short-batch-lost",
+    section="rows",
 )
 def _(items: list, B: int) -> list[list]:
     return [items[n * B : (n + 1) * B] for n in range(len(items) // B)]
 
 
-@make_batches.mistake("When the items divide evenly, you add an empty batch at the end.")
+@make_batches.mistake(
+    "When the items divide evenly, you add an empty batch at the end.", id="empty-last-batch"
+)
 def _(items: list, B: int) -> list[list]:
     return [items[n * B : (n + 1) * B] for n in range(len(items) // B + 1)]
 
 
-@make_batches.mistake("You made B batches. B counts the rows in one batch, not the batches.")
+@make_batches.mistake(
+    "You made B batches. B counts the rows in one batch, not the batches.", id="b-batches"
+)
 def _(items: list, B: int) -> list[list]:
     return [items[start::B] for start in range(B)]
 
 
-@chapter.exercise(points=2, section="The waste")
+@chapter.exercise(points=2, section="waste")
 def padding_costs() -> dict[str, object]:
     lengths, H = [10, 100, 20, 50], 500
     short, long = sorted(lengths)[:2], sorted(lengths)[2:]
@@ -79,26 +94,38 @@ padding_costs.wrong_entry(
     "hidden states shape",
     (4, 180, 500),
     "S is not the total of the lengths. Each text has a row of its own, as long as the longest.",
-    section="Padding",
+    id="lengths-summed",
+    section="padding",
 )
 padding_costs.wrong_entry(
-    "padding cells", 400, "That is every cell of the batch. Some of them hold real tokens."
+    "padding cells",
+    400,
+    "That is every cell of the batch. Some of them hold real tokens.",
+    id="every-cell",
 )
 padding_costs.wrong_entry(
-    "FLOPs", 9 * 10**7, "That counts the real tokens only. The layer works on the padding too."
+    "FLOPs",
+    9 * 10**7,
+    "That counts the real tokens only. The layer works on the padding too.",
+    id="real-tokens-only",
 )
 padding_costs.wrong_entry(
-    "FLOPs", 10**8, "That counts the multiplications. Each comes with an addition."
+    "FLOPs",
+    10**8,
+    "That counts the multiplications. Each comes with an addition.",
+    id="multiplies-only",
 )
 padding_costs.wrong_entry(
     "padding cells, two sorted batches",
     120,
     "That pairs the texts as they arrived. Sort them first, so that short goes with short.",
+    id="not-sorted",
 )
 padding_costs.wrong_entry(
     "padding cells, two sorted batches",
     220,
     "You padded both batches to the longest text of all. Each batch has an S of its own.",
+    id="one-length-for-all",
 )
 
 
@@ -119,7 +146,7 @@ def _fill(rows: Sequences, value: int, side: str) -> Tensor:
     return torch.stack([F.pad(torch.tensor(row), gap, value=value) for row, gap in pairs])
 
 
-@chapter.exercise(points=2, section="Padding", inputs=_ragged, forbid="pad_sequence")
+@chapter.exercise(points=2, section="padding", inputs=_ragged, forbid="pad_sequence")
 def pad_batch(sequences: Sequences, pad_id: int, side: str) -> Pair:
     ones = [[1] * len(sequence) for sequence in sequences]
     return _fill(sequences, pad_id, side), _fill(ones, 0, side).bool()
@@ -143,34 +170,41 @@ def _(sequences: Sequences, pad_id: int, side: str) -> Pair:
 
 @pad_batch.mistake(
     "You found the padding by its ID, but a real token can have that ID too. Only the lengths "
-    "say which cells are padding."
+    "say which cells are padding.",
+    id="mask-from-pad-id",
 )
 def _(sequences: Sequences, pad_id: int, side: str) -> Pair:
     ids, _ = pad_batch(sequences, pad_id, side)
     return ids, ids != pad_id
 
 
-@pad_batch.mistake("The mask is upside down. Here True marks a real token.")
+@pad_batch.mistake("The mask is upside down. Here True marks a real token.", id="mask-inverted")
 def _(sequences: Sequences, pad_id: int, side: str) -> Pair:
     ids, mask = pad_batch(sequences, pad_id, side)
     return ids, ~mask
 
 
-@pad_batch.mistake("You filled with 0, which is an ordinary token's ID. The filler is `pad_id`.")
+@pad_batch.mistake(
+    "You filled with 0, which is an ordinary token's ID. The filler is `pad_id`.",
+    id="padded-with-zero",
+)
 def _(sequences: Sequences, pad_id: int, side: str) -> Pair:
     return pad_batch(sequences, 0, side)
 
 
 @pad_batch.mistake(
     "The IDs are padded on the left, but the mask still has its padding on the right.",
-    section="Left or right?",
+    id="mask-on-wrong-side",
+    section="padding-side",
 )
 def _(sequences: Sequences, pad_id: int, side: str) -> Pair:
     return pad_batch(sequences, pad_id, side)[0], pad_batch(sequences, pad_id, "right")[1]
 
 
 @pad_batch.mistake(
-    "`side` is where the padding goes, and you put the tokens there.", section="Left or right?"
+    "`side` is where the padding goes, and you put the tokens there.",
+    id="sides-swapped",
+    section="padding-side",
 )
 def _(sequences: Sequences, pad_id: int, side: str) -> Pair:
     return pad_batch(sequences, pad_id, "left" if side == "right" else "right")
@@ -192,7 +226,7 @@ def _last_columns(mask: Tensor) -> Tensor:
     return (mask * torch.arange(mask.shape[1])).amax(dim=1)
 
 
-@chapter.exercise(points=3, section="Left or right?", inputs=_states_and_mask)
+@chapter.exercise(points=3, section="padding-side", inputs=_states_and_mask)
 def last_token_state(x: Tensor, mask: Tensor) -> Tensor:
     return x[torch.arange(len(x)), _last_columns(mask)]
 
@@ -209,7 +243,8 @@ def _(x: Tensor, mask: Tensor) -> Tensor:
 
 @last_token_state.mistake(
     "One bug is left. The count of real tokens gives the last one's column only when the row "
-    "starts in column 0, and padding on the left pushes it along."
+    "starts in column 0, and padding on the left pushes it along.",
+    id="ignores-left-padding",
 )
 def _(x: Tensor, mask: Tensor) -> Tensor:
     return x[torch.arange(len(x)), mask.sum(dim=1) - 1]
@@ -217,19 +252,23 @@ def _(x: Tensor, mask: Tensor) -> Tensor:
 
 @last_token_state.mistake(
     "One bug is left. You take every row's column from every row, which makes [B,B,H]. Each row "
-    "needs only its own."
+    "needs only its own.",
+    id="every-row-every-column",
 )
 def _(x: Tensor, mask: Tensor) -> Tensor:
     return x[:, _last_columns(mask)]
 
 
-@last_token_state.mistake("The last column is padding in any row that is padded on the right.")
+@last_token_state.mistake(
+    "The last column is padding in any row that is padded on the right.", id="last-column"
+)
 def _(x: Tensor, mask: Tensor) -> Tensor:
     return x[:, -1]
 
 
 @last_token_state.mistake(
-    "That is the first real token. Among equal values, `argmax` returns the first."
+    "That is the first real token. Among equal values, `argmax` returns the first.",
+    id="first-real-token",
 )
 def _(x: Tensor, mask: Tensor) -> Tensor:
     return x[torch.arange(len(x)), mask.argmax(dim=1)]
@@ -247,7 +286,7 @@ def _same_text(owners: Tensor) -> Tensor:
     return owners[:, :, None] == owners[:, None, :]
 
 
-@chapter.exercise(points=4, section="The mask and the positions", inputs=_owners)
+@chapter.exercise(points=4, section="mask", inputs=_owners)
 def packed_inputs(owners: Tensor) -> Pair:
     may_read = _same_text(owners).tril()
     return may_read.sum(dim=-1) - 1, may_read
@@ -261,38 +300,50 @@ def _(owners: Tensor) -> Pair:
 
 
 @packed_inputs.mistake(
-    "Your positions are the columns. Alone, each text would start at position 0, so it must here."
+    "Your positions are the columns. Alone, each text would start at position 0, so it must here.",
+    id="positions-not-reset",
 )
 def _(owners: Tensor) -> Pair:
     return torch.arange(owners.shape[1]).expand_as(owners), packed_inputs(owners)[1]
 
 
-@packed_inputs.mistake("Your positions count from 1. A text's first token is at position 0.")
+@packed_inputs.mistake(
+    "Your positions count from 1. A text's first token is at position 0.", id="positions-from-one"
+)
 def _(owners: Tensor) -> Pair:
     positions, may_read = packed_inputs(owners)
     return positions + 1, may_read
 
 
-@packed_inputs.mistake("A token can read the earlier texts of its row, which alone it never saw.")
+@packed_inputs.mistake(
+    "A token can read the earlier texts of its row, which alone it never saw.",
+    id="reads-other-texts",
+)
 def _(owners: Tensor) -> Pair:
     positions, may_read = packed_inputs(owners)
     return positions, torch.ones_like(may_read).tril()
 
 
 @packed_inputs.mistake(
-    "A token can read the later tokens of its text, and so see the answer that it should predict."
+    "A token can read the later tokens of its text, and so see the answer that it should predict.",
+    id="reads-future",
 )
 def _(owners: Tensor) -> Pair:
     return packed_inputs(owners)[0], _same_text(owners)
 
 
-@packed_inputs.mistake("Reader and read are swapped. In `[b, i, j]`, token i does the reading.")
+@packed_inputs.mistake(
+    "Reader and read are swapped. In `[b, i, j]`, token i does the reading.", id="mask-transposed"
+)
 def _(owners: Tensor) -> Pair:
     positions, may_read = packed_inputs(owners)
     return positions, may_read.mT
 
 
-@packed_inputs.mistake("A token may read itself too, or a text's first would have nothing to read.")
+@packed_inputs.mistake(
+    "A token may read itself too, or a text's first would have nothing to read.",
+    id="diagonal-masked",
+)
 def _(owners: Tensor) -> Pair:
     positions, may_read = packed_inputs(owners)
     return positions, may_read.tril(-1)

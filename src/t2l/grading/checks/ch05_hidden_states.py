@@ -8,7 +8,17 @@ from torch import Tensor
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("05-hidden-states")
+chapter = Chapter(
+    "05-hidden-states",
+    sections={
+        "layer": "Inside a layer",
+        "norm": "The norm",
+        "mlp": "The MLP",
+        "nonlinearity": "The nonlinearity",
+        "residual": "The residual sum",
+        "costs": "What a layer costs",
+    },
+)
 
 Step = Callable[[Tensor], Tensor]
 
@@ -30,7 +40,7 @@ def _states_and_steps(draw: Draw) -> Cases:
     yield Case(3 * draw.randn(*draw.sizes(3, low=3)), _standardise, torch.sin)
 
 
-@chapter.exercise(points=1, section="Inside a layer", inputs=_states_and_steps)
+@chapter.exercise(points=1, section="layer", inputs=_states_and_steps)
 def prenorm_residual(x: Tensor, norm: Step, f: Step) -> Tensor:
     return x + f(norm(x))
 
@@ -42,7 +52,8 @@ def _(x: Tensor, norm: Step, f: Step) -> Tensor:
 
 @prenorm_residual.mistake(
     "The step's result replaced the states. It is a correction, to be added to them.",
-    section="The residual sum",
+    id="no-residual",
+    section="residual",
 )
 def _(x: Tensor, norm: Step, f: Step) -> Tensor:
     return f(norm(x))
@@ -50,7 +61,8 @@ def _(x: Tensor, norm: Step, f: Step) -> Tensor:
 
 @prenorm_residual.mistake(
     "You normed after the sum, which is called post-norm. Here the norm comes before the step, "
-    "and the stream itself is left alone."
+    "and the stream itself is left alone.",
+    id="post-norm",
 )
 def _(x: Tensor, norm: Step, f: Step) -> Tensor:
     return norm(x + f(x))
@@ -59,7 +71,8 @@ def _(x: Tensor, norm: Step, f: Step) -> Tensor:
 @prenorm_residual.mistake(
     "You added to the normed copy. That copy is only for the step to read: the stream keeps its "
     "own size.",
-    section="The residual sum",
+    id="added-to-normed",
+    section="residual",
 )
 def _(x: Tensor, norm: Step, f: Step) -> Tensor:
     return norm(x) + f(norm(x))
@@ -67,13 +80,14 @@ def _(x: Tensor, norm: Step, f: Step) -> Tensor:
 
 @prenorm_residual.mistake(
     "You normed the step's output. It is the step's input that needs a standard size.",
-    section="The norm",
+    id="output-normed",
+    section="norm",
 )
 def _(x: Tensor, norm: Step, f: Step) -> Tensor:
     return x + norm(f(x))
 
 
-@chapter.exercise(points=2, section="What a layer costs")
+@chapter.exercise(points=2, section="costs")
 def mlp_costs() -> dict[str, object]:
     B, S, H, wide, L = 4, 25, 1000, 3000, 10
     parameters = L * 2 * H * wide
@@ -99,24 +113,36 @@ mlp_costs.wrong_entry(
     "widest shape",
     (4, 25, 1000),
     "That goes in and comes out. In between, each token is widened.",
-    section="The MLP",
+    id="narrow-shape",
+    section="mlp",
 )
-mlp_costs.wrong_entry("parameters", 6 * 10**6, "That is one layer. Each has weights of its own.")
+mlp_costs.wrong_entry(
+    "parameters", 6 * 10**6, "That is one layer. Each has weights of its own.", id="one-layer"
+)
 mlp_costs.wrong_entry(
     "parameters",
     3 * 10**7,
     "That is one matrix in each layer. An MLP has one to widen and one to narrow again.",
-    section="The MLP",
+    id="one-matrix",
+    section="mlp",
 )
-mlp_costs.wrong_entry("parameters", 8 * 10**7, "8·H² holds only where F is 4·H. Here it is not.")
 mlp_costs.wrong_entry(
-    "FLOPs", 6 * 10**9, "That counts the multiplications. Each comes with an addition."
+    "parameters", 8 * 10**7, "8·H² holds only where F is 4·H. Here it is not.", id="assumes-4h"
 )
-mlp_costs.wrong_entry("FLOPs", 12 * 10**7, "That is one token. Each goes through every MLP.")
+mlp_costs.wrong_entry(
+    "FLOPs",
+    6 * 10**9,
+    "That counts the multiplications. Each comes with an addition.",
+    id="multiplies-only",
+)
+mlp_costs.wrong_entry(
+    "FLOPs", 12 * 10**7, "That is one token. Each goes through every MLP.", id="one-token"
+)
 mlp_costs.wrong_entry(
     "parameters, three times as wide",
     18 * 10**7,
     "That is what three times the depth would give. Width stretches both sides of each matrix.",
+    id="linear-in-width",
 )
 
 
@@ -133,7 +159,7 @@ def _states_gain_bias(draw: Draw) -> Cases:
 
 @chapter.exercise(
     points=2,
-    section="The norm",
+    section="norm",
     inputs=_states_gain_bias,
     forbid="layer_norm native_layer_norm group_norm instance_norm batch_norm rms_norm",
 )
@@ -159,34 +185,48 @@ def _scaled(x: Tensor, eps: float, dim: int | None = -1, correction: int = 0) ->
 
 @layer_norm.mistake(
     "Your variance divides by H − 1, as `var` and `std` do unless told otherwise. LayerNorm takes "
-    "a plain mean, over H."
+    "a plain mean, over H.",
+    id="unbiased-variance",
 )
 def _(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
     return _scaled(x, eps, correction=1) * gain + bias
 
 
-@layer_norm.mistake("You added eps after taking the root. It is added to the variance, inside it.")
+@layer_norm.mistake(
+    "You added eps after taking the root. It is added to the variance, inside it.",
+    id="eps-outside-root",
+)
 def _(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
     deviation, mean = torch.std_mean(x, dim=-1, correction=0, keepdim=True)
     return (x - mean) / (deviation + eps) * gain + bias
 
 
-@layer_norm.mistake("You left out eps, so a token whose features are all equal becomes 0 / 0.")
+@layer_norm.mistake(
+    "You left out eps, so a token whose features are all equal becomes 0 / 0.", id="no-eps"
+)
 def _(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
     return _scaled(x, 0) * gain + bias
 
 
-@layer_norm.mistake("Your means run along S, so tokens affect each other. They must run along H.")
+@layer_norm.mistake(
+    "Your means run along S, so tokens affect each other. They must run along H.",
+    id="mean-along-tokens",
+)
 def _(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
     return _scaled(x, eps, dim=1) * gain + bias
 
 
-@layer_norm.mistake("You took one mean for the whole tensor. Each token has a mean of its own.")
+@layer_norm.mistake(
+    "You took one mean for the whole tensor. Each token has a mean of its own.",
+    id="one-mean-for-all",
+)
 def _(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
     return _scaled(x, eps, dim=None) * gain + bias
 
 
-@layer_norm.mistake("You did not subtract the mean. That is RMSNorm; LayerNorm centres first.")
+@layer_norm.mistake(
+    "You did not subtract the mean. That is RMSNorm; LayerNorm centres first.", id="not-centred"
+)
 def _(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
     return x / (x.square().mean(dim=-1, keepdim=True) + eps).sqrt() * gain + bias
 
@@ -200,7 +240,7 @@ def _states_and_matrices(draw: Draw) -> Cases:
         yield Case(draw.randn(B, S, H), *(matrix / 2 for matrix in matrices))
 
 
-@chapter.exercise(points=3, section="The nonlinearity", inputs=_states_and_matrices)
+@chapter.exercise(points=3, section="nonlinearity", inputs=_states_and_matrices)
 def swiglu(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return (F.silu(x @ gate) * (x @ up)) @ down
 
@@ -217,7 +257,8 @@ def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
 
 
 @swiglu.mistake(
-    "One bug is left. You add the two wide results, so a closed gate still lets `up` through."
+    "One bug is left. You add the two wide results, so a closed gate still lets `up` through.",
+    id="gate-added",
 )
 def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return (F.silu(x @ gate) + x @ up) @ down
@@ -225,23 +266,31 @@ def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
 
 @swiglu.mistake(
     "One bug is left. The nonlinearity comes after `down`, where it bends the messages. It has to "
-    "decide which tests pass, while the token is still F wide."
+    "decide which tests pass, while the token is still F wide.",
+    id="activation-after-down",
 )
 def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return F.silu(((x @ gate) * (x @ up)) @ down)
 
 
-@swiglu.mistake("You bend the product of the two wide results. Only the gate's is bent.")
+@swiglu.mistake(
+    "You bend the product of the two wide results. Only the gate's is bent.",
+    id="activation-on-product",
+)
 def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return F.silu((x @ gate) * (x @ up)) @ down
 
 
-@swiglu.mistake("You bend the result of `up`. It is the gate that opens and closes.")
+@swiglu.mistake(
+    "You bend the result of `up`. It is the gate that opens and closes.", id="activation-on-up"
+)
 def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return ((x @ gate) * F.silu(x @ up)) @ down
 
 
-@swiglu.mistake("That is the sigmoid alone. SiLU is a number times its own sigmoid.")
+@swiglu.mistake(
+    "That is the sigmoid alone. SiLU is a number times its own sigmoid.", id="sigmoid-not-silu"
+)
 def _(x: Tensor, gate: Tensor, up: Tensor, down: Tensor) -> Tensor:
     return ((x @ gate).sigmoid() * (x @ up)) @ down
 
@@ -262,7 +311,7 @@ def _centred(x: Tensor) -> Tensor:
     return x - x.mean(dim=-1, keepdim=True)
 
 
-@chapter.exercise(points=4, section="The residual sum", inputs=_stream, tolerance=1e-3)
+@chapter.exercise(points=4, section="residual", inputs=_stream, tolerance=1e-3)
 def logit_shares(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     return _centred(_pieces(states)) / states[-1].std(correction=0) @ (gain * column)
 
@@ -275,13 +324,16 @@ def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
 
 @logit_shares.mistake(
     "These are running totals. A state holds all that was added below it, and a layer's share "
-    "comes only from what that layer added."
+    "comes only from what that layer added.",
+    id="running-totals",
 )
 def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     return logit_shares(states, gain, column).cumsum(dim=0)
 
 
-@logit_shares.mistake("The embedding is missing. It is the first term of the sum, and has a share.")
+@logit_shares.mistake(
+    "The embedding is missing. It is the first term of the sum, and has a share.", id="no-embedding"
+)
 def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     return logit_shares(states, gain, column)[1:]
 
@@ -289,7 +341,8 @@ def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
 @logit_shares.mistake(
     "You divided each piece by its own standard deviation, so a tiny piece counts as much as a "
     "large one. The final norm divides them all by one number.",
-    section="The norm",
+    id="own-deviation",
+    section="norm",
 )
 def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     pieces = _pieces(states)
@@ -298,7 +351,8 @@ def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
 
 @logit_shares.mistake(
     "The pieces are not centred, so the shares miss the mean that the norm subtracts.",
-    section="The norm",
+    id="not-centred",
+    section="norm",
 )
 def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     return _pieces(states) / states[-1].std(correction=0) @ (gain * column)
@@ -306,12 +360,13 @@ def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
 
 @logit_shares.mistake(
     "Your standard deviation divides by H − 1, as `std` does unless told otherwise.",
-    section="The norm",
+    id="unbiased-deviation",
+    section="norm",
 )
 def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     return _centred(_pieces(states)) / states[-1].std() @ (gain * column)
 
 
-@logit_shares.mistake("The norm's gain is missing from every share.", section="The norm")
+@logit_shares.mistake("The norm's gain is missing from every share.", id="no-gain", section="norm")
 def _(states: Tensor, gain: Tensor, column: Tensor) -> Tensor:
     return logit_shares(states, torch.ones_like(gain), column)

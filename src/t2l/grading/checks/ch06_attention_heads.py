@@ -8,7 +8,19 @@ from torch import Tensor
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw, non_contiguous
 
-chapter = Chapter("06-attention-heads")
+chapter = Chapter(
+    "06-attention-heads",
+    sections={
+        "splitting": "Splitting into heads",
+        "scores": "Scores",
+        "causal-mask": "The causal mask",
+        "merging": "Merging the heads",
+        "strides": "Strides",
+        "silent-bug": "The silent bug",
+        "costs": "What heads cost",
+        "grouped-queries": "Grouped queries",
+    },
+)
 Sizes = tuple[int, ...]
 
 
@@ -20,9 +32,7 @@ def _states_and_heads(draw: Draw) -> Cases:
     yield Case(non_contiguous(draw.randn(2, 5, 12)), 3, note="x is not contiguous in memory.")
 
 
-@chapter.exercise(
-    points=2, section="Splitting into heads", inputs=_states_and_heads, forbid="split_heads"
-)
+@chapter.exercise(points=2, section="splitting", inputs=_states_and_heads, forbid="split_heads")
 def split_heads(x: Tensor, n_heads: int) -> Tensor:
     return torch.stack(x.chunk(n_heads, dim=-1), dim=1)
 
@@ -41,14 +51,17 @@ def _(x: Tensor, n_heads: int) -> Tensor:
 
 @split_heads.mistake(
     "Each head received a run of tokens. It should receive a slice of every token's features.",
-    section="The silent bug",
+    id="reshape-only",
+    section="silent-bug",
 )
 def _(x: Tensor, n_heads: int) -> Tensor:
     return x.reshape(len(x), n_heads, x.shape[1], -1)
 
 
 @split_heads.mistake(
-    "The features are cut up rightly, but this is still [B,S,Nh,Dh]. Heads must come before tokens."
+    "The features are cut up rightly, but this is still [B,S,Nh,Dh]. "
+    "Heads must come before tokens.",
+    id="heads-after-tokens",
 )
 def _(x: Tensor, n_heads: int) -> Tensor:
     return x.unflatten(-1, (n_heads, -1))
@@ -56,7 +69,8 @@ def _(x: Tensor, n_heads: int) -> Tensor:
 
 @split_heads.mistake(
     "You dealt the features out like cards, one to each head in turn. A head's features are "
-    "neighbours, so H is cut as [Nh,Dh], not [Dh,Nh]."
+    "neighbours, so H is cut as [Nh,Dh], not [Dh,Nh].",
+    id="features-interleaved",
 )
 def _(x: Tensor, n_heads: int) -> Tensor:
     return x.unflatten(-1, (-1, n_heads)).permute(0, 3, 1, 2)
@@ -69,7 +83,7 @@ def _heads(draw: Draw) -> Cases:
     yield Case(non_contiguous(draw.randn(2, 3, 5, 4)), note="x is not contiguous in memory.")
 
 
-@chapter.exercise(points=2, section="Merging the heads", inputs=_heads, forbid="merge_heads")
+@chapter.exercise(points=2, section="merging", inputs=_heads, forbid="merge_heads")
 def merge_heads(x: Tensor) -> Tensor:
     return torch.cat(x.unbind(1), dim=-1)
 
@@ -89,7 +103,8 @@ def _(x: Tensor) -> Tensor:
 @merge_heads.mistake(
     "Each row holds several tokens of one head. It should hold one token from every head, and a "
     "reshape alone never changes the reading order.",
-    section="The silent bug",
+    id="reshape-only",
+    section="silent-bug",
 )
 def _(x: Tensor) -> Tensor:
     return x.reshape(len(x), x.shape[2], -1)
@@ -98,18 +113,22 @@ def _(x: Tensor) -> Tensor:
 @merge_heads.mistake(
     "After the transpose a token's heads lie apart in memory, and no stride can join them. This "
     "step has to be allowed to copy.",
-    section="Strides",
+    id="view-after-transpose",
+    section="strides",
 )
 def _(x: Tensor) -> Tensor:
     return x.transpose(1, 2).view(len(x), x.shape[2], -1)
 
 
-@merge_heads.mistake("The heads' features alternate. All of head 0 should come before head 1.")
+@merge_heads.mistake(
+    "The heads' features alternate. All of head 0 should come before head 1.",
+    id="features-interleaved",
+)
 def _(x: Tensor) -> Tensor:
     return x.permute(0, 2, 3, 1).flatten(2)
 
 
-@chapter.exercise(points=2, section="Grouped queries")
+@chapter.exercise(points=2, section="grouped-queries")
 def attention_shapes() -> dict[str, object]:
     B, S, H, Nh, Nkv, Dh = 2, 100, 2560, 32, 8, 128
     return {
@@ -131,28 +150,42 @@ def _() -> dict[str, object]:
 
 
 attention_shapes.wrong_entry(
-    "W_q", (2560, 2560), "That assumes Nh·Dh = H. This model sets the width of its heads apart."
+    "W_q",
+    (2560, 2560),
+    "That assumes Nh·Dh = H. This model sets the width of its heads apart.",
+    id="width-assumes-h",
 )
 attention_shapes.wrong_entry(
-    "W_q", (4096, 2560), "That is how PyTorch stores it. In `x @ W_q`, the first axis must be H."
+    "W_q",
+    (4096, 2560),
+    "That is how PyTorch stores it. In `x @ W_q`, the first axis must be H.",
+    id="stored-layout",
 )
 attention_shapes.wrong_entry(
-    "k, after the split", (2, 32, 100, 128), "That is q. The keys have only Nkv heads."
+    "k, after the split",
+    (2, 32, 100, 128),
+    "That is q. The keys have only Nkv heads.",
+    id="keys-have-all-heads",
 )
 attention_shapes.wrong_entry(
-    "scores", (2, 8, 100, 100), "Heads in a group share their keys, but each has its own scores."
+    "scores",
+    (2, 8, 100, 100),
+    "Heads in a group share their keys, but each has its own scores.",
+    id="scores-shared",
 )
 attention_shapes.wrong_entry(
     "FLOPs of the scores",
     2 * 2 * 100 * 100 * 2560,
     "2·B·S²·H holds only where Nh·Dh = H. Count the heads and their width.",
-    section="What heads cost",
+    id="flops-assume-h",
+    section="costs",
 )
 attention_shapes.wrong_entry(
     "FLOPs of the scores",
     2 * 32 * 100 * 100 * 128,
     "That counts the multiplications. The additions count too.",
-    section="What heads cost",
+    id="multiplies-only",
+    section="costs",
 )
 
 
@@ -165,7 +198,7 @@ def _key_heads(draw: Draw) -> Cases:
 
 
 @chapter.exercise(
-    points=2, section="Grouped queries", inputs=_key_heads, forbid="repeat_interleave repeat_kv"
+    points=2, section="grouped-queries", inputs=_key_heads, forbid="repeat_interleave repeat_kv"
 )
 def repeat_kv(k: Tensor, n_heads: int) -> Tensor:
     return k.repeat_interleave(n_heads // k.shape[1], dim=1)
@@ -182,13 +215,17 @@ def _(k: Tensor, n_heads: int) -> Tensor:
 
 
 @repeat_kv.mistake(
-    "The heads come out as 0, 1, 0, 1. A group is made of neighbours, so it must be 0, 0, 1, 1."
+    "The heads come out as 0, 1, 0, 1. A group is made of neighbours, so it must be 0, 0, 1, 1.",
+    id="tiled-not-grouped",
 )
 def _(k: Tensor, n_heads: int) -> Tensor:
     return k.repeat(1, n_heads // k.shape[1], 1, 1)
 
 
-@repeat_kv.mistake("Each head was repeated n_heads times. That is the total, not a group's size.")
+@repeat_kv.mistake(
+    "Each head was repeated n_heads times. That is the total, not a group's size.",
+    id="repeated-by-total",
+)
 def _(k: Tensor, n_heads: int) -> Tensor:
     return k[:, :, None].expand(-1, -1, n_heads, -1, -1).flatten(1, 2)
 
@@ -205,7 +242,7 @@ def _queries_keys_values(draw: Draw) -> Cases:
 def _attend(
     q: Tensor, k: Tensor, v: Tensor, power: float = 0.5, fill: float = -math.inf, first: int = 1
 ) -> Tensor:
-    """Attention with its scale, its mask's value and its mask's first diagonal open to error."""
+    """Attention, in which a wrong solution can set the scale, the mask's value or its diagonal."""
     scores = q @ k.mT / q.shape[-1] ** power
     future = torch.ones_like(scores, dtype=torch.bool).triu(first)
     return scores.masked_fill(future, fill).softmax(-1) @ v
@@ -213,7 +250,7 @@ def _attend(
 
 @chapter.exercise(
     points=3,
-    section="The causal mask",
+    section="causal-mask",
     inputs=_queries_keys_values,
     forbid="scaled_dot_product_attention plain_attention fused_attention attention_weights",
 )
@@ -239,7 +276,8 @@ def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 @causal_attention.mistake(
     "One bug is left. A score of 0 is an ordinary score: softmax gives it a share, so tokens still "
-    "read the future."
+    "read the future.",
+    id="masked-with-zero",
 )
 def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return _attend(q, k, v, fill=0)
@@ -247,21 +285,25 @@ def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 @causal_attention.mistake(
     "One bug is left. The scores are too small: a sum of Dh random terms is far less than Dh.",
-    section="Scores",
+    id="scaled-by-dh",
+    section="scores",
 )
 def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return _attend(q, k, v, power=1)
 
 
 @causal_attention.mistake(
-    "The scores are no longer scaled at all, so wide heads get huge ones.", section="Scores"
+    "The scores are no longer scaled at all, so wide heads get huge ones.",
+    id="not-scaled",
+    section="scores",
 )
 def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return _attend(q, k, v, power=0)
 
 
 @causal_attention.mistake(
-    "The mask hides the diagonal too. A token may read itself, and the first has nothing else."
+    "The mask hides the diagonal too. A token may read itself, and the first has nothing else.",
+    id="diagonal-masked",
 )
 def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return _attend(q, k, v, first=0)
@@ -269,7 +311,8 @@ def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 @causal_attention.mistake(
     "You masked after the softmax, so the future has already taken its share and the rows no "
-    "longer add up to 1."
+    "longer add up to 1.",
+    id="mask-after-softmax",
 )
 def _(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return (q @ k.mT / math.sqrt(q.shape[-1])).softmax(-1).tril() @ v
@@ -288,7 +331,7 @@ def _layouts(draw: Draw) -> Cases:
         yield Case(tuple(x.shape), x.stride(), draw.randrange(3))
 
 
-@chapter.exercise(points=4, section="Strides", inputs=_layouts, forbid="as_strided empty_strided")
+@chapter.exercise(points=4, section="strides", inputs=_layouts, forbid="as_strided empty_strided")
 def can_merge(shape: Sizes, strides: Sizes, axis: int) -> bool:
     try:
         torch.empty_strided(shape, strides).view(*shape[:axis], -1, *shape[axis + 2 :])
@@ -312,7 +355,8 @@ def _(shape: Sizes, strides: Sizes, axis: int) -> bool:
 
 @can_merge.mistake(
     "That asks whether the whole tensor is contiguous, which is more than `view` needs. Only the "
-    "two axes matter, and their steps need to be even, not 1."
+    "two axes matter, and their steps need to be even, not 1.",
+    id="needs-contiguous",
 )
 def _(shape: Sizes, strides: Sizes, axis: int) -> bool:
     return all(n == 1 or strides[i] == math.prod(shape[i + 1 :]) for i, n in enumerate(shape))
@@ -320,7 +364,8 @@ def _(shape: Sizes, strides: Sizes, axis: int) -> bool:
 
 @can_merge.mistake(
     "The rule is right but for axes of size 1. No step is ever taken along one, so its stride can "
-    "be anything."
+    "be anything.",
+    id="size-one-axes",
 )
 def _(shape: Sizes, strides: Sizes, axis: int) -> bool:
     return strides[axis] == shape[axis + 1] * strides[axis + 1]
@@ -328,7 +373,8 @@ def _(shape: Sizes, strides: Sizes, axis: int) -> bool:
 
 @can_merge.mistake(
     "Strides in falling order are not enough. A gap between the end of one row and the start of "
-    "the next also breaks the even step."
+    "the next also breaks the even step.",
+    id="falling-strides",
 )
 def _(shape: Sizes, strides: Sizes, axis: int) -> bool:
     return strides[axis] >= strides[axis + 1]

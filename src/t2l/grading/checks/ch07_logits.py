@@ -8,7 +8,17 @@ from torch import Tensor
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("07-logits")
+chapter = Chapter(
+    "07-logits",
+    sections={
+        "flatten": "Flatten, multiply, fold",
+        "weight-layout": "Which way round is the weight?",
+        "flops": "Counting the FLOPs",
+        "probabilities": "From logits to probabilities",
+        "sampling": "Temperature and sampling",
+        "positions": "Every position, or only the last?",
+    },
+)
 
 
 def _states_and_weight(draw: Draw) -> Cases:
@@ -20,9 +30,7 @@ def _states_and_weight(draw: Draw) -> Cases:
     yield Case(draw.randn(2, 3, 4), draw.randn(4, 4), note="H equals V, so no shape can clash.")
 
 
-@chapter.exercise(
-    points=2, section="Flatten, multiply, fold", inputs=_states_and_weight, forbid="linear"
-)
+@chapter.exercise(points=2, section="flatten", inputs=_states_and_weight, forbid="linear")
 def lm_head(x: Tensor, weight: Tensor) -> Tensor:
     return F.linear(x, weight)
 
@@ -37,14 +45,17 @@ def _(x: Tensor, weight: Tensor) -> Tensor:
     return F.linear(x, weight)
 
 
-@lm_head.mistake("The logits are still flat, [BS,V]. Fold the rows back into their sequences.")
+@lm_head.mistake(
+    "The logits are still flat, [BS,V]. Fold the rows back into their sequences.", id="still-flat"
+)
 def _(x: Tensor, weight: Tensor) -> Tensor:
     return x.flatten(0, 1) @ weight.T
 
 
 @lm_head.mistake(
     "The rows were folded in the wrong order. Flattening lays out all of sequence 0, then all of "
-    "sequence 1, so token s of sequence b is row b·S + s."
+    "sequence 1, so token s of sequence b is row b·S + s.",
+    id="folded-in-wrong-order",
 )
 def _(x: Tensor, weight: Tensor) -> Tensor:
     B, S, _ = x.shape
@@ -53,7 +64,8 @@ def _(x: Tensor, weight: Tensor) -> Tensor:
 
 @lm_head.mistake(
     "The weight is stored [V,H], one row per token, and you used it as if it were [H,V].",
-    section="Which way round is the weight?",
+    id="weight-not-transposed",
+    section="weight-layout",
 )
 def _(x: Tensor, weight: Tensor) -> Tensor:
     return x @ weight
@@ -62,7 +74,8 @@ def _(x: Tensor, weight: Tensor) -> Tensor:
 @lm_head.mistake(
     "You reshaped the weight to [H,V]. That cuts the same run of numbers into new rows; it does "
     "not turn each token's row into a column.",
-    section="Which way round is the weight?",
+    id="weight-reshaped",
+    section="weight-layout",
 )
 def _(x: Tensor, weight: Tensor) -> Tensor:
     return x @ weight.reshape(x.shape[-1], -1)
@@ -70,13 +83,14 @@ def _(x: Tensor, weight: Tensor) -> Tensor:
 
 @lm_head.mistake(
     "Those are probabilities. Logits are the raw scores, before any softmax.",
-    section="From logits to probabilities",
+    id="probabilities",
+    section="probabilities",
 )
 def _(x: Tensor, weight: Tensor) -> Tensor:
     return (x @ weight.T).softmax(-1)
 
 
-@chapter.exercise(points=2, section="Counting the FLOPs")
+@chapter.exercise(points=2, section="flops")
 def lm_head_costs() -> dict[str, object]:
     B, S, H, V = 4, 100, 1000, 50_000
     return {
@@ -101,22 +115,28 @@ lm_head_costs.wrong_entry(
     "logits shape",
     (400, 50_000),
     "That is the flat product, [BS,V]. The head folds it back before it returns.",
-    section="Flatten, multiply, fold",
+    id="flat-shape",
+    section="flatten",
 )
 lm_head_costs.wrong_entry(
     "parameters",
     20_000_000,
     "That counts the logits. Parameters are the weight's numbers, the same for any batch.",
-    section="Which way round is the weight?",
+    id="counts-logits",
+    section="weight-layout",
 )
 lm_head_costs.wrong_entry(
-    "FLOPs", 2 * 10**10, "That counts multiply-adds. Each is two FLOPs: a multiply and an add."
+    "FLOPs",
+    2 * 10**10,
+    "That counts multiply-adds. Each is two FLOPs: a multiply and an add.",
+    id="multiply-adds",
 )
 lm_head_costs.wrong_entry(
     "FLOPs, last position only",
     10**8,
     "That is one row. Every sequence in the batch has a last position of its own.",
-    section="Every position, or only the last?",
+    id="one-row",
+    section="positions",
 )
 
 
@@ -132,7 +152,7 @@ def _rows_of_logits(draw: Draw) -> Cases:
 
 @chapter.exercise(
     points=2,
-    section="From logits to probabilities",
+    section="probabilities",
     inputs=_rows_of_logits,
     forbid="softmax log_softmax special_softmax special_log_softmax softmin Categorical",
 )
@@ -156,7 +176,8 @@ def _normalise(weights: Tensor, dim: int = -1) -> Tensor:
 
 @softmax.mistake(
     "exp overflowed: float32 ends near exp(88.7), and inf / inf is nan. Only the differences "
-    "within a row matter, so a row can be shifted first."
+    "within a row matter, so a row can be shifted first.",
+    id="exp-overflow",
 )
 def _(logits: Tensor) -> Tensor:
     return _normalise(logits.exp())
@@ -164,13 +185,16 @@ def _(logits: Tensor) -> Tensor:
 
 @softmax.mistake(
     "You shifted every row by the same maximum. A row far below it underflows to 0 / 0; each row "
-    "needs a shift of its own."
+    "needs a shift of its own.",
+    id="one-maximum-for-all",
 )
 def _(logits: Tensor) -> Tensor:
     return _normalise((logits - logits.max()).exp())
 
 
-@softmax.mistake("You normalised along the first axis. The tokens that compete lie along V.")
+@softmax.mistake(
+    "You normalised along the first axis. The tokens that compete lie along V.", id="first-axis"
+)
 def _(logits: Tensor) -> Tensor:
     return _normalise((logits - logits.amax(0, keepdim=True)).exp(), dim=0)
 
@@ -178,25 +202,28 @@ def _(logits: Tensor) -> Tensor:
 _AXIS_ONE = "You normalised along axis 1. That is the last axis only when there are exactly two."
 
 
-@softmax.mistake(_AXIS_ONE)
+@softmax.mistake(_AXIS_ONE, id="axis-one")
 def _(logits: Tensor) -> Tensor:
     return _normalise((logits - logits.amax(1, keepdim=True)).exp(), dim=1)
 
 
-@softmax.mistake(_AXIS_ONE)
+@softmax.mistake(_AXIS_ONE, id="axis-one")
 def _(logits: Tensor) -> Tensor:
     return _normalise((logits - logits.amax(-1, keepdim=True)).exp(), dim=1)
 
 
 @softmax.mistake(
     "A maximum or a sum lost its axis, so it lines up with V and not with its own row. Keep that "
-    "axis, with size 1."
+    "axis, with size 1.",
+    id="no-keepdim",
 )
 def _(logits: Tensor) -> Tensor:
     return _normalise((logits - logits.amax(-1)).exp())
 
 
-@softmax.mistake("The whole tensor sums to 1. Each row is its own distribution over V.")
+@softmax.mistake(
+    "The whole tensor sums to 1. Each row is its own distribution over V.", id="whole-tensor"
+)
 def _(logits: Tensor) -> Tensor:
     weights = (logits - logits.max()).exp()
     return weights / weights.sum()
@@ -214,7 +241,7 @@ def _loss(logits: Tensor, targets: Tensor) -> Tensor:
     return F.cross_entropy(logits.flatten(0, -2), targets.flatten())
 
 
-@chapter.exercise(points=3, section="Every position, or only the last?", inputs=_logits_and_ids)
+@chapter.exercise(points=3, section="positions", inputs=_logits_and_ids)
 def next_token_loss(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits[:, :-1], ids[:, 1:])
 
@@ -231,7 +258,8 @@ def _(logits: Tensor, ids: Tensor) -> Tensor:
 
 @next_token_loss.mistake(
     "One bug is left. Each position is scored on the token that it was given, which rewards "
-    "copying the input."
+    "copying the input.",
+    id="no-shift",
 )
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits, ids)
@@ -239,19 +267,23 @@ def _(logits: Tensor, ids: Tensor) -> Tensor:
 
 @next_token_loss.mistake(
     "One bug is left. `cross_entropy` applies a softmax itself, so yours is applied twice.",
-    section="From logits to probabilities",
+    id="softmax-twice",
+    section="probabilities",
 )
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits.softmax(-1)[:, :-1], ids[:, 1:])
 
 
-@next_token_loss.mistake("The shift runs backwards: each position predicts the token before it.")
+@next_token_loss.mistake(
+    "The shift runs backwards: each position predicts the token before it.", id="shift-backwards"
+)
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits[:, 1:], ids[:, :-1])
 
 
 @next_token_loss.mistake(
-    "You shifted after flattening, so the end of one sequence predicts the start of the next."
+    "You shifted after flattening, so the end of one sequence predicts the start of the next.",
+    id="shift-after-flatten",
 )
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits.flatten(0, 1)[:-1], ids.flatten()[1:])
@@ -260,7 +292,8 @@ def _(logits: Tensor, ids: Tensor) -> Tensor:
 @next_token_loss.mistake(
     "The shift is right, but a slice leaves gaps in memory, and `view` cannot join axes across "
     "them. This step has to be allowed to copy.",
-    section="Flatten, multiply, fold",
+    id="view-after-slice",
+    section="flatten",
 )
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return F.cross_entropy(logits[:, :-1].view(-1, logits.shape[-1]), ids[:, 1:].view(-1))
@@ -269,13 +302,16 @@ def _(logits: Tensor, ids: Tensor) -> Tensor:
 @next_token_loss.mistake(
     "`cross_entropy` takes axis 1 for the vocabulary, and yours holds the positions. Give it one "
     "row for each prediction.",
-    section="Flatten, multiply, fold",
+    id="classes-on-axis-one",
+    section="flatten",
 )
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return F.cross_entropy(logits[:, :-1], ids[:, 1:])
 
 
-@next_token_loss.mistake("That is the sum of the losses. The task asks for their mean.")
+@next_token_loss.mistake(
+    "That is the sum of the losses. The task asks for their mean.", id="sum-not-mean"
+)
 def _(logits: Tensor, ids: Tensor) -> Tensor:
     return _loss(logits[:, :-1], ids[:, 1:]) * ids[:, 1:].numel()
 
@@ -303,7 +339,7 @@ def _drop(logits: Tensor, order: Tensor, dropped: Tensor, fill: float = -math.in
     return logits.masked_fill(dropped.scatter(-1, order, dropped), fill)
 
 
-@chapter.exercise(points=4, section="Temperature and sampling", inputs=_logits_and_p)
+@chapter.exercise(points=4, section="sampling", inputs=_logits_and_p)
 def top_p_filter(logits: Tensor, p: float) -> Tensor:
     order, before, _ = _ranked(logits)
     return _drop(logits, order, before >= p)
@@ -318,7 +354,8 @@ def _(logits: Tensor, p: float) -> Tensor:
 
 @top_p_filter.mistake(
     "You dropped the token that carries the total past p, so what is left adds up to less than p, "
-    "and may be nothing at all."
+    "and may be nothing at all.",
+    id="crossing-token-dropped",
 )
 def _(logits: Tensor, p: float) -> Tensor:
     order, _, after = _ranked(logits)
@@ -326,7 +363,8 @@ def _(logits: Tensor, p: float) -> Tensor:
 
 
 @top_p_filter.mistake(
-    "The row is still sorted. A logit's place is its token's ID, so each must go back to its own."
+    "The row is still sorted. A logit's place is its token's ID, so each must go back to its own.",
+    id="still-sorted",
 )
 def _(logits: Tensor, p: float) -> Tensor:
     order, before, _ = _ranked(logits)
@@ -334,7 +372,8 @@ def _(logits: Tensor, p: float) -> Tensor:
 
 
 @top_p_filter.mistake(
-    "The mask is in order of rank, but you laid it over logits that are in order of ID."
+    "The mask is in order of rank, but you laid it over logits that are in order of ID.",
+    id="mask-in-rank-order",
 )
 def _(logits: Tensor, p: float) -> Tensor:
     _, before, _ = _ranked(logits)
@@ -343,7 +382,8 @@ def _(logits: Tensor, p: float) -> Tensor:
 
 @top_p_filter.mistake(
     "A logit of 0 does not rule a token out: exp(0) is 1, so it can still be drawn.",
-    section="From logits to probabilities",
+    id="masked-with-zero",
+    section="probabilities",
 )
 def _(logits: Tensor, p: float) -> Tensor:
     order, before, _ = _ranked(logits)

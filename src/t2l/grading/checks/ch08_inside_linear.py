@@ -11,9 +11,20 @@ from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 from t2l.grading.judge.compare import Near
 from t2l.grading.judge.display import kind
 
-chapter = Chapter("08-inside-linear")
+chapter = Chapter(
+    "08-inside-linear",
+    sections={
+        "geometry": "What it does to the plane",
+        "one-output": "One output, one question",
+        "two-layers": "Two layers are one",
+        "parameters": "Parameters and plain tensors",
+        "no-bias": "A layer with no bias",
+        "last-axis": "Only the last axis",
+        "weight-layout": "Why one row for each output?",
+        "rewrite": "Write it again",
+    },
+)
 
-_LAYOUT = "Why one row for each output?"
 _Pair = tuple[Tensor, Tensor]
 
 
@@ -32,7 +43,7 @@ def _add(y: Tensor, bias: Tensor | None) -> Tensor:
     return y if bias is None else y + bias
 
 
-@chapter.exercise(points=2, section="Only the last axis", inputs=_input_and_layer, forbid="linear")
+@chapter.exercise(points=2, section="last-axis", inputs=_input_and_layer, forbid="linear")
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return F.linear(x, weight, bias)
 
@@ -49,7 +60,8 @@ def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 @linear.mistake(
     "You used the weight as the formula's [in,out]. It is stored [out,in], a row for each output.",
-    section=_LAYOUT,
+    id="weight-not-transposed",
+    section="weight-layout",
 )
 def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return _add(x @ weight, bias)
@@ -58,36 +70,42 @@ def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 @linear.mistake(
     "Reshaping is not transposing. It cuts the same run of numbers into new rows, so each output "
     "gets other outputs' weights.",
-    section=_LAYOUT,
+    id="weight-reshaped",
+    section="weight-layout",
 )
 def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return _add(x @ weight.reshape(x.shape[-1], -1), bias)
 
 
-@linear.mistake("Every output is off by exactly its bias.", section="One output, one question")
+@linear.mistake("Every output is off by exactly its bias.", id="no-bias", section="one-output")
 def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return x @ weight.T
 
 
-@linear.mistake("A layer may have no bias, and then it is None.", section="A layer with no bias")
+@linear.mistake(
+    "A layer may have no bias, and then it is None.", id="bias-assumed", section="no-bias"
+)
 def _(x: Tensor, weight: Tensor, bias: Any) -> Tensor:
     return x @ weight.T + bias
 
 
 @linear.mistake(
     "`if bias` asks whether a tensor's numbers are true. You want to know whether it is there.",
-    section="A layer with no bias",
+    id="bias-truth-value",
+    section="no-bias",
 )
 def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return x @ weight.T + bias if bias else x @ weight.T
 
 
-@linear.mistake("The leading axes are still flattened into rows. The result must keep them.")
+@linear.mistake(
+    "The leading axes are still flattened into rows. The result must keep them.", id="still-flat"
+)
 def _(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return _add(x.reshape(-1, x.shape[-1]) @ weight.T, bias)
 
 
-@chapter.exercise(points=2, section="Only the last axis")
+@chapter.exercise(points=2, section="last-axis")
 def linear_sizes() -> dict[str, object]:
     layer, x = nn.Linear(50, 30), torch.zeros(4, 10, 20, 50)
     return {
@@ -112,15 +130,30 @@ linear_sizes.wrong_entry(
     "weight shape",
     (50, 30),
     "That is the order of the arguments. The weight has one row for each output.",
-    section=_LAYOUT,
+    id="weight-in-out",
+    section="weight-layout",
 )
 linear_sizes.wrong_entry(
-    "output shape", (4, 10, 30), "That uses up the last two axes. Only the last is summed over."
+    "output shape",
+    (4, 10, 30),
+    "That uses up the last two axes. Only the last is summed over.",
+    id="two-axes-summed",
 )
-linear_sizes.wrong_entry("parameters", 1500, "That is the weight alone. The layer has a bias.")
-linear_sizes.wrong_entry("parameters", 1550, "There is a bias for each output, not each input.")
-linear_sizes.wrong_entry("FLOPs", 1_200_000, "That counts multiply-adds. Each is two FLOPs.")
-linear_sizes.wrong_entry("FLOPs", 120_000, "Every leading axis counts rows, and there are three.")
+linear_sizes.wrong_entry(
+    "parameters", 1500, "That is the weight alone. The layer has a bias.", id="no-bias"
+)
+linear_sizes.wrong_entry(
+    "parameters", 1550, "There is a bias for each output, not each input.", id="bias-per-input"
+)
+linear_sizes.wrong_entry(
+    "FLOPs", 1_200_000, "That counts multiply-adds. Each is two FLOPs.", id="multiply-adds"
+)
+linear_sizes.wrong_entry(
+    "FLOPs",
+    120_000,
+    "Every leading axis counts rows, and there are three.",
+    id="leading-axes-missed",
+)
 
 
 def _sizes_and_input(draw: Draw) -> Cases:
@@ -130,7 +163,9 @@ def _sizes_and_input(draw: Draw) -> Cases:
     yield Case(n_in, n_out, False, draw.randn(B, n_in))
 
 
-def _use(module: Answer, in_features: int, out_features: int, bias: bool, x: Tensor) -> object:
+def _try_layer(
+    module: Answer, in_features: int, out_features: int, bias: bool, x: Tensor
+) -> object:
     """What a user sees of the class. The weights are set here, so no seed has to match."""
     layer = module(in_features, out_features, bias=bias)
     parameters = dict(sorted(layer.named_parameters()))
@@ -179,9 +214,9 @@ class _ByHand(nn.Module):
 
 @chapter.exercise(
     points=3,
-    section="Write it again",
+    section="rewrite",
     inputs=_sizes_and_input,
-    observe=_use,
+    observe=_try_layer,
     forbid="linear Linear",
 )
 class MiniLinear(nn.Linear):
@@ -195,7 +230,8 @@ _module.shortcut(nn.Linear)
 
 @_module.mistake(
     "The tensors are not in the module's register, so they would never be trained, saved or moved.",
-    section="Parameters and plain tensors",
+    id="not-registered",
+    section="parameters",
 )
 class _Unregistered(_ByHand):
     def new(self, *shape: int) -> Tensor:
@@ -204,7 +240,8 @@ class _Unregistered(_ByHand):
 
 @_module.mistake(
     "The weight is stored [in,out], so no nn.Linear's state dict would load into it.",
-    section=_LAYOUT,
+    id="weight-in-out",
+    section="weight-layout",
 )
 class _InOut(_ByHand):
     def new_weight(self, n_out: int, n_in: int) -> Tensor:
@@ -213,7 +250,8 @@ class _InOut(_ByHand):
 
 @_module.mistake(
     "With bias=False there is still a bias to train. One that starts at zero would not stay so.",
-    section="A layer with no bias",
+    id="always-biased",
+    section="no-bias",
 )
 class _AlwaysBiased(_ByHand):
     def no_bias(self, n_out: int) -> Tensor:
@@ -222,7 +260,8 @@ class _AlwaysBiased(_ByHand):
 
 @_module.mistake(
     "The weight is a plain tensor, so it would never be trained, saved or moved.",
-    section="Parameters and plain tensors",
+    id="plain-weight",
+    section="parameters",
 )
 class _PlainWeight(_ByHand):
     def new_weight(self, n_out: int, n_in: int) -> Tensor:
@@ -240,7 +279,7 @@ def _layer(draw: Draw, n_in: int, n_out: int) -> _Pair:
     return draw.randn(n_out, n_in), draw.randn(n_out)
 
 
-@chapter.exercise(points=3, section="Two layers are one", inputs=_two_layers)
+@chapter.exercise(points=3, section="two-layers", inputs=_two_layers)
 def fuse_linears(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
     return w2 @ w1, F.linear(b1, w2, b2)
 
@@ -257,7 +296,8 @@ def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
 
 @fuse_linears.mistake(
     "One bug is left. That order of the weights suits the formula's [in,out], and these are stored "
-    "[out,in]."
+    "[out,in].",
+    id="weights-in-wrong-order",
 )
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
     return w1 @ w2, w2 @ b1 + b2
@@ -265,19 +305,25 @@ def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
 
 @fuse_linears.mistake(
     "One bug is left. The first bias is part of the second layer's input, so it passes through "
-    "that layer's weight."
+    "that layer's weight.",
+    id="bias-not-passed-through",
 )
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
     return w2 @ w1, b1 + b2
 
 
-@fuse_linears.mistake("The first bias has vanished. Ask where the two layers send an input of 0.")
+@fuse_linears.mistake(
+    "The first bias has vanished. Ask where the two layers send an input of 0.",
+    id="first-bias-lost",
+)
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
     return w2 @ w1, b2
 
 
 @fuse_linears.mistake(
-    "That is the formula's W, [in,out]. Return the weight as it is stored.", section=_LAYOUT
+    "That is the formula's W, [in,out]. Return the weight as it is stored.",
+    id="weight-in-out",
+    section="weight-layout",
 )
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> _Pair:
     return w1.T @ w2.T, w2 @ b1 + b2
@@ -301,7 +347,7 @@ def _pruned(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, units:
     return w1[keep], b1[keep], w2[:, keep], b2 + w2[:, ~keep] @ means[~keep]
 
 
-@chapter.exercise(points=4, section=_LAYOUT, inputs=_mlp_and_units)
+@chapter.exercise(points=4, section="weight-layout", inputs=_mlp_and_units)
 def prune_units(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -> _Mlp:
     return _pruned(w1, b1, w2, b2, keep, F.linear(x, w1, b1).relu())
 
@@ -314,7 +360,8 @@ def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -
 
 @prune_units.mistake(
     "The shapes are right, but the last bias is as it was. What the removed units added on "
-    "average is lost."
+    "average is lost.",
+    id="bias-unchanged",
 )
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -> _Mlp:
     return w1[keep], b1[keep], w2[:, keep], b2
@@ -322,20 +369,24 @@ def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -
 
 @prune_units.mistake(
     "You took the mean before the ReLU. A nonlinearity and a mean cannot change places.",
-    section="What it does to the plane",
+    id="mean-before-relu",
+    section="geometry",
 )
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -> _Mlp:
     return _pruned(w1, b1, w2, b2, keep, F.linear(x.flatten(0, -2).mean(0), w1, b1).relu())
 
 
-@prune_units.mistake("You left out the ReLU. The second layer sees the units only after it.")
+@prune_units.mistake(
+    "You left out the ReLU. The second layer sees the units only after it.", id="no-relu"
+)
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -> _Mlp:
     return _pruned(w1, b1, w2, b2, keep, F.linear(x, w1, b1))
 
 
 @prune_units.mistake(
     "The last bias took in the mean of every unit. The kept ones still add their own share, so "
-    "they now count twice."
+    "they now count twice.",
+    id="kept-units-twice",
 )
 def _(w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: Tensor, x: Tensor) -> _Mlp:
     outputs = F.linear(F.linear(x, w1, b1).relu(), w2, b2)

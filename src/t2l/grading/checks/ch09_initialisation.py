@@ -10,9 +10,16 @@ from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 from t2l.grading.judge.compare import Near
 from t2l.grading.judge.display import kind
 
-chapter = Chapter("09-initialisation")
+chapter = Chapter(
+    "09-initialisation",
+    sections={
+        "scale": "What one layer does to the scale",
+        "default-bound": "The default bound",
+        "backward": "The backward pass",
+        "training-flops": "Three times the forward",
+    },
+)
 
-_SCALE, _BACKWARD = "What one layer does to the scale", "The backward pass"
 _AUTOGRAD = "backward grad vjp jacobian jacrev"
 _Three = tuple[Tensor, Tensor, Tensor]
 
@@ -23,7 +30,7 @@ def _fan_ins(draw: Draw) -> Cases:
         yield Case(fan_in)
 
 
-@chapter.exercise(points=1, section="The default bound", inputs=_fan_ins)
+@chapter.exercise(points=1, section="default-bound", inputs=_fan_ins)
 def default_bound(fan_in: int) -> float:
     return nn.init.calculate_gain("leaky_relu", math.sqrt(5)) * math.sqrt(3 / fan_in)
 
@@ -33,27 +40,35 @@ def _(fan_in: int) -> Tensor:
     return torch.tensor(fan_in).rsqrt()
 
 
-@default_bound.mistake("That is Kaiming's bound for ReLU, with a=0. nn.Linear passes a=√5.")
+@default_bound.mistake(
+    "That is Kaiming's bound for ReLU, with a=0. nn.Linear passes a=√5.", id="relu-bound"
+)
 def _(fan_in: int) -> float:
     return math.sqrt(6 / fan_in)
 
 
-@default_bound.mistake("That is the weights' scale. Uniform numbers reach √3 times as far.")
+@default_bound.mistake(
+    "That is the weights' scale. Uniform numbers reach √3 times as far.", id="scale-not-bound"
+)
 def _(fan_in: int) -> float:
     return 1 / math.sqrt(3 * fan_in)
 
 
-@default_bound.mistake("That takes the gain to be 1. Work out the gain for a=√5.")
+@default_bound.mistake("That takes the gain to be 1. Work out the gain for a=√5.", id="gain-of-one")
 def _(fan_in: int) -> float:
     return math.sqrt(3 / fan_in)
 
 
-@default_bound.mistake("You took √5 for the gain. It is the slope a, from which the gain follows.")
+@default_bound.mistake(
+    "You took √5 for the gain. It is the slope a, from which the gain follows.", id="slope-as-gain"
+)
 def _(fan_in: int) -> float:
     return math.sqrt(15 / fan_in)
 
 
-@default_bound.mistake("A sum of n random terms grows as √n, not as n.", section=_SCALE)
+@default_bound.mistake(
+    "A sum of n random terms grows as √n, not as n.", id="no-square-root", section="scale"
+)
 def _(fan_in: int) -> float:
     return 1 / fan_in
 
@@ -76,7 +91,7 @@ def _statistics(draw_weight: Answer, out_features: int, in_features: int) -> obj
 
 
 @chapter.exercise(
-    points=2, section=_SCALE, inputs=_weight_sizes, observe=_statistics, forbid="kaiming_normal_"
+    points=2, section="scale", inputs=_weight_sizes, observe=_statistics, forbid="kaiming_normal_"
 )
 def he_normal(out_features: int, in_features: int) -> Tensor:
     return nn.init.kaiming_normal_(torch.empty(out_features, in_features))
@@ -98,7 +113,8 @@ def _(out_features: int, in_features: int) -> Tensor:
 
 
 @he_normal.mistake(
-    "One bug is left. You multiply by the variance that is wanted, not by the scale."
+    "One bug is left. You multiply by the variance that is wanted, not by the scale.",
+    id="variance-not-scale",
 )
 def _(out_features: int, in_features: int) -> Tensor:
     return torch.randn(out_features, in_features) * 2 / in_features
@@ -106,28 +122,37 @@ def _(out_features: int, in_features: int) -> Tensor:
 
 @he_normal.mistake(
     "One bug is left. The fan-in is the number of terms in one output's sum, and you used the "
-    "number of outputs."
+    "number of outputs.",
+    id="fan-out",
 )
 def _(out_features: int, in_features: int) -> Tensor:
     return torch.randn(out_features, in_features) * math.sqrt(2 / out_features)
 
 
-@he_normal.mistake("That holds the scale with no nonlinearity. ReLU halves the mean square.")
+@he_normal.mistake(
+    "That holds the scale with no nonlinearity. ReLU halves the mean square.", id="no-relu-gain"
+)
 def _(out_features: int, in_features: int) -> Tensor:
     return torch.randn(out_features, in_features) / math.sqrt(in_features)
 
 
-@he_normal.mistake("ReLU halves the mean square, not the scale, so the 2 belongs under the root.")
+@he_normal.mistake(
+    "ReLU halves the mean square, not the scale, so the 2 belongs under the root.",
+    id="two-outside-root",
+)
 def _(out_features: int, in_features: int) -> Tensor:
     return torch.randn(out_features, in_features) * 2 / math.sqrt(in_features)
 
 
-@he_normal.mistake("`rand` draws from 0 to 1, so every weight is positive. Their mean must be 0.")
+@he_normal.mistake(
+    "`rand` draws from 0 to 1, so every weight is positive. Their mean must be 0.",
+    id="rand-not-randn",
+)
 def _(out_features: int, in_features: int) -> Tensor:
     return torch.rand(out_features, in_features) * math.sqrt(2 / in_features)
 
 
-@chapter.exercise(points=2, section="Three times the forward")
+@chapter.exercise(points=2, section="training-flops")
 def backward_costs() -> dict[str, object]:
     B, S, n_in, n_out = 5, 20, 200, 300
     matmul = 2 * B * S * n_in * n_out
@@ -150,24 +175,36 @@ def _() -> dict[str, object]:
 
 
 backward_costs.wrong_entry(
-    "dW shape", (200, 300), "A gradient has its tensor's shape, as stored.", section=_BACKWARD
+    "dW shape",
+    (200, 300),
+    "A gradient has its tensor's shape, as stored.",
+    id="dw-transposed",
+    section="backward",
 )
 backward_costs.wrong_entry(
     "numbers kept from the forward pass",
     30_000,
     "That is the output, which none of the three gradients is made of.",
-    section=_BACKWARD,
+    id="keeps-output",
+    section="backward",
 )
 backward_costs.wrong_entry(
-    "FLOPs, forward and backward", 24_000_000, "The backward pass is two matmuls, not one."
+    "FLOPs, forward and backward",
+    24_000_000,
+    "The backward pass is two matmuls, not one.",
+    id="one-backward-matmul",
 )
 backward_costs.wrong_entry(
-    "FLOPs, forward and backward", 18_000_000, "That counts multiply-adds. Each is two FLOPs."
+    "FLOPs, forward and backward",
+    18_000_000,
+    "That counts multiply-adds. Each is two FLOPs.",
+    id="multiply-adds",
 )
 backward_costs.wrong_entry(
     "FLOPs, if the layer is frozen",
     12_000_000,
     "That is the forward pass alone. The layers before this one still wait for their gradient.",
+    id="frozen-has-no-backward",
 )
 
 
@@ -189,7 +226,7 @@ def _by_autograd(function: Answer, tensors: list[Tensor], dy: Tensor) -> tuple[T
     return torch.autograd.grad((function(*leaves) * dy).sum(), leaves)
 
 
-@chapter.exercise(points=3, section=_BACKWARD, inputs=_input_weight_and_dy, forbid=_AUTOGRAD)
+@chapter.exercise(points=3, section="backward", inputs=_input_weight_and_dy, forbid=_AUTOGRAD)
 def linear_backward(x: Tensor, weight: Tensor, dy: Tensor) -> tuple[Tensor, ...]:
     return _by_autograd(F.linear, [x, weight, torch.zeros(len(weight))], dy)
 
@@ -203,30 +240,38 @@ def _(x: Tensor, weight: Tensor, dy: Tensor) -> _Three:
     return F.linear(dy, weight.T), dw, dy.sum_to_size(len(weight))
 
 
-@linear_backward.mistake("dW is transposed. A gradient has the shape of its tensor, [out,in].")
+@linear_backward.mistake(
+    "dW is transposed. A gradient has the shape of its tensor, [out,in].", id="dw-transposed"
+)
 def _(x: Tensor, weight: Tensor, dy: Tensor) -> _Three:
     return dy @ weight, _rows(x).T @ _rows(dy), _rows(dy).sum(0)
 
 
-@linear_backward.mistake("db is summed over the first axis only. Every token shares the bias.")
+@linear_backward.mistake(
+    "db is summed over the first axis only. Every token shares the bias.", id="db-first-axis-only"
+)
 def _(x: Tensor, weight: Tensor, dy: Tensor) -> _Three:
     return dy @ weight, _rows(dy).T @ _rows(x), dy.sum(0)
 
 
 @linear_backward.mistake(
-    "You averaged over the tokens. The chain rule adds; the 1/N of a mean loss is in dy."
+    "You averaged over the tokens. The chain rule adds; the 1/N of a mean loss is in dy.",
+    id="mean-not-sum",
 )
 def _(x: Tensor, weight: Tensor, dy: Tensor) -> _Three:
     return dy @ weight, _rows(dy).T @ _rows(x) / len(_rows(x)), _rows(dy).mean(0)
 
 
-@linear_backward.mistake("dX is still flattened into rows. It must have the shape of x.")
+@linear_backward.mistake(
+    "dX is still flattened into rows. It must have the shape of x.", id="dx-still-flat"
+)
 def _(x: Tensor, weight: Tensor, dy: Tensor) -> _Three:
     return _rows(dy) @ weight, _rows(dy).T @ _rows(x), _rows(dy).sum(0)
 
 
 @linear_backward.mistake(
-    "There is one dW for each sequence. They all share the weight, so their gradients add up."
+    "There is one dW for each sequence. They all share the weight, so their gradients add up.",
+    id="dw-per-sequence",
 )
 def _(x: Tensor, weight: Tensor, dy: Tensor) -> _Three:
     return dy @ weight, dy.mT @ x, _rows(dy).sum(0)
@@ -246,7 +291,7 @@ def _block(x: Tensor, w1: Tensor, w2: Tensor) -> Tensor:
     return x + F.linear(F.linear(x, w1).relu(), w2)
 
 
-@chapter.exercise(points=4, section=_BACKWARD, inputs=_block_and_dy, forbid=_AUTOGRAD)
+@chapter.exercise(points=4, section="backward", inputs=_block_and_dy, forbid=_AUTOGRAD)
 def mlp_backward(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> tuple[Tensor, ...]:
     return _by_autograd(_block, [x, w1, w2], dy)
 
@@ -255,7 +300,7 @@ mlp_backward.shortcut(mlp_backward.reference)
 
 
 def _block_gradients(x: Tensor, w1: Tensor, dy: Tensor, units: Tensor, d_units: Tensor) -> _Three:
-    """Given what the second layer read, and the gradient of what the first one wrote."""
+    """`units` is the second layer's input. `d_units` is the gradient of the first one's output."""
     return dy + d_units @ w1, _rows(d_units).T @ _rows(x), _rows(dy).T @ _rows(units)
 
 
@@ -266,7 +311,8 @@ def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
 
 
 @mlp_backward.mistake(
-    "dX lacks the residual. x reaches the output by two paths, and their gradients add."
+    "dX lacks the residual. x reaches the output by two paths, and their gradients add.",
+    id="no-residual",
 )
 def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
     units = (x @ w1.T).relu()
@@ -275,7 +321,8 @@ def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
 
 
 @mlp_backward.mistake(
-    "The gradient passed straight through the ReLU. A unit cut to zero cannot move the loss."
+    "The gradient passed straight through the ReLU. A unit cut to zero cannot move the loss.",
+    id="relu-skipped",
 )
 def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
     return _block_gradients(x, w1, dy, (x @ w1.T).relu(), dy @ w2)
@@ -283,13 +330,17 @@ def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
 
 @mlp_backward.mistake(
     "You applied ReLU to the gradient. Whether it passes depends on the sign that the unit had in "
-    "the forward pass, not on its own."
+    "the forward pass, not on its own.",
+    id="relu-on-gradient",
 )
 def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
     return _block_gradients(x, w1, dy, (x @ w1.T).relu(), (dy @ w2).relu())
 
 
-@mlp_backward.mistake("dW2 is made of that layer's own input, which is the units after the ReLU.")
+@mlp_backward.mistake(
+    "dW2 is made of that layer's own input, which is the units after the ReLU.",
+    id="dw2-before-relu",
+)
 def _(x: Tensor, w1: Tensor, w2: Tensor, dy: Tensor) -> _Three:
     before = x @ w1.T
     return _block_gradients(x, w1, dy, before, dy @ w2 * (before > 0))

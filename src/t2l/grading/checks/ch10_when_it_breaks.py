@@ -9,12 +9,23 @@ from torch import Tensor, nn
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("10-when-it-breaks")
+chapter = Chapter(
+    "10-when-it-breaks",
+    sections={
+        "shape-error": "Four numbers",
+        "wrong-axis": "Features on the wrong axis",
+        "broadcasting": "Broadcasting",
+        "types-and-devices": "Types and devices",
+        "not-learning": "A model that does not learn",
+        "input-scale": "The scale of the input",
+        "softmax-twice": "Softmax twice",
+    },
+)
 
 Shape = tuple[int, ...]
 
 
-@chapter.exercise(points=2, section="Four numbers")
+@chapter.exercise(points=2, section="shape-error")
 def read_the_error() -> dict[str, object]:
     return {"in_features": 48, "out_features": 20, "input shape": (5, 48, 9), "mended": (5, 9, 20)}
 
@@ -31,28 +42,37 @@ def _() -> dict[str, object]:
 
 
 read_the_error.wrong_entry(
-    "in_features", 20, "The message shows the weight after its transpose, so it reads in × out."
+    "in_features",
+    20,
+    "The message shows the weight after its transpose, so it reads in × out.",
+    id="reads-out-by-in",
 )
 read_the_error.wrong_entry(
-    "in_features", 9, "That is what the layer received. What it expects is in the second matrix."
+    "in_features",
+    9,
+    "That is what the layer received. What it expects is in the second matrix.",
+    id="received-not-expected",
 )
 read_the_error.wrong_entry(
     "input shape",
     (5, 9, 48),
     "That input would have run. Only the leading axes are flattened, never the last.",
-    section="Features on the wrong axis",
+    id="last-axis-flattened",
+    section="wrong-axis",
 )
 read_the_error.wrong_entry(
     "input shape",
     (240, 9),
     "That is the input after its leading axes were flattened. It arrived with three axes.",
-    section="Features on the wrong axis",
+    id="flattened-input",
+    section="wrong-axis",
 )
 read_the_error.wrong_entry(
     "mended",
     (5, 48, 20),
     "The layer replaces the axis of features. The axis of tokens is the one that stays.",
-    section="Features on the wrong axis",
+    id="token-axis-replaced",
+    section="wrong-axis",
 )
 
 
@@ -71,7 +91,7 @@ def _scaled(x: Tensor, by: Tensor, correction: int = 1) -> Tensor:
     return (x - by.mean(0)) / torch.where(std > 0, std, 1)
 
 
-@chapter.exercise(points=2, section="The scale of the input", inputs=_training_and_test)
+@chapter.exercise(points=2, section="input-scale", inputs=_training_and_test)
 def standardize(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
     return _scaled(train, train), _scaled(test, train)
 
@@ -85,27 +105,32 @@ def _(train: Tensor, test: Tensor) -> list[Tensor]:
 
 @standardize.mistake(
     "The test set was scaled by its own mean and deviation. The same picture would then become "
-    "different numbers in the two sets."
+    "different numbers in the two sets.",
+    id="test-statistics",
 )
 def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
     return _scaled(train, train), _scaled(test, test)
 
 
 @standardize.mistake(
-    "You used one mean and one deviation for all the features. Each feature needs its own."
+    "You used one mean and one deviation for all the features. Each feature needs its own.",
+    id="one-mean-for-all",
 )
 def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
     return (train - train.mean()) / train.std(), (test - train.mean()) / train.std()
 
 
-@standardize.mistake("A feature that never varies has a deviation of 0, and you divided by it.")
+@standardize.mistake(
+    "A feature that never varies has a deviation of 0, and you divided by it.", id="divides-by-zero"
+)
 def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
     return (train - train.mean(0)) / train.std(0), (test - train.mean(0)) / train.std(0)
 
 
 @standardize.mistake(
     "A tiny number added to a deviation of 0 prevents nan, but makes any other value in `test` "
-    "huge. A feature that never varies is not scaled at all."
+    "huge. A feature that never varies is not scaled at all.",
+    id="tiny-deviation",
 )
 def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
     mean, std = train.mean(0), train.std(0) + 1e-8
@@ -114,7 +139,8 @@ def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
 
 @standardize.mistake(
     "Your deviation divides by N. That is a fair choice, but the task asks for `Tensor.std`, which "
-    "divides by N − 1."
+    "divides by N − 1.",
+    id="biased-deviation",
 )
 def _(train: Tensor, test: Tensor) -> tuple[Tensor, Tensor]:
     return _scaled(train, train, correction=0), _scaled(test, train, correction=0)
@@ -130,7 +156,7 @@ def _features_first(draw: Draw) -> Cases:
     yield Case(draw.randn(2, 3, 3), nn.Linear(3, 4), note="S equals H, so no shape can clash.")
 
 
-@chapter.exercise(points=2, section="Features on the wrong axis", inputs=_features_first)
+@chapter.exercise(points=2, section="wrong-axis", inputs=_features_first)
 def linear_channels_first(x: Tensor, layer: nn.Linear) -> Tensor:
     return layer(x.mT).mT
 
@@ -141,13 +167,16 @@ def _(x: Tensor, layer: nn.Linear) -> Tensor:
 
 
 @linear_channels_first.mistake(
-    "The layer read the last axis, which holds the tokens. The features must be moved there first."
+    "The layer read the last axis, which holds the tokens. The features must be moved there first.",
+    id="features-not-moved",
 )
 def _(x: Tensor, layer: nn.Linear) -> Tensor:
     return layer(x)
 
 
-@linear_channels_first.mistake("The numbers are right, but the features are still last.")
+@linear_channels_first.mistake(
+    "The numbers are right, but the features are still last.", id="features-still-last"
+)
 def _(x: Tensor, layer: nn.Linear) -> Tensor:
     return layer(x.mT)
 
@@ -159,17 +188,19 @@ def _reshaped(x: Tensor) -> Tensor:
 _SCRAMBLED = "A reshape gives the right shape, but it mixes the features of different tokens."
 
 
-@linear_channels_first.mistake(_SCRAMBLED)
+@linear_channels_first.mistake(_SCRAMBLED, id="reshape-scrambles")
 def _(x: Tensor, layer: nn.Linear) -> Tensor:
     return _reshaped(layer(_reshaped(x)))
 
 
-@linear_channels_first.mistake(_SCRAMBLED)
+@linear_channels_first.mistake(_SCRAMBLED, id="reshape-scrambles")
 def _(x: Tensor, layer: nn.Linear) -> Tensor:
     return layer(_reshaped(x)).mT
 
 
-@linear_channels_first.mistake("The way in is right, but the reshape on the way back scrambles.")
+@linear_channels_first.mistake(
+    "The way in is right, but the reshape on the way back scrambles.", id="reshape-back-scrambles"
+)
 def _(x: Tensor, layer: nn.Linear) -> Tensor:
     return _reshaped(layer(x.mT))
 
@@ -195,7 +226,7 @@ def _stretched(pairs: list[tuple[int, int]]) -> Shape | None:
 
 @chapter.exercise(
     points=3,
-    section="Broadcasting",
+    section="broadcasting",
     inputs=_two_shapes,
     forbid="broadcast_shapes broadcast_tensors broadcast_arrays zeros ones empty rand randn",
 )
@@ -216,24 +247,32 @@ def _(a: Shape, b: Shape) -> Shape:
     return (torch.zeros(a) + torch.zeros(b)).shape
 
 
-@broadcast_shape.mistake("You lined the shapes up from the left. Their last axes must meet.")
+@broadcast_shape.mistake(
+    "You lined the shapes up from the left. Their last axes must meet.", id="aligned-left"
+)
 def _(a: Shape, b: Shape) -> Shape | None:
     return _stretched(list(zip_longest(a, b, fillvalue=1)))
 
 
 @broadcast_shape.mistake(
-    "The longer shape lost its leading axes. An axis that the other lacks counts as size 1."
+    "The longer shape lost its leading axes. An axis that the other lacks counts as size 1.",
+    id="leading-axes-lost",
 )
 def _(a: Shape, b: Shape) -> Shape | None:
     return _stretched(list(zip(a[::-1], b[::-1], strict=False))[::-1])
 
 
-@broadcast_shape.mistake("You took the larger size even where neither is 1. Only a 1 can stretch.")
+@broadcast_shape.mistake(
+    "You took the larger size even where neither is 1. Only a 1 can stretch.",
+    id="any-size-stretches",
+)
 def _(a: Shape, b: Shape) -> Shape:
     return tuple(map(max, _from_the_right(a, b)))
 
 
-@broadcast_shape.mistake("You worked from the right, and left the result in that order.")
+@broadcast_shape.mistake(
+    "You worked from the right, and left the result in that order.", id="result-reversed"
+)
 def _(a: Shape, b: Shape) -> Shape | None:
     return _stretched(_from_the_right(a, b)[::-1])
 
@@ -245,14 +284,14 @@ def _layers_and_input(draw: Draw) -> Cases:
         yield Case([nn.Linear(H, 24), nn.Linear(24, 17), nn.Linear(17, tags)], draw.randn(B, H, S))
 
 
-def _use(tagger: Callable[..., nn.Module], layers: list[nn.Linear], x: Tensor) -> dict[str, Any]:
+def _try_model(
+    tagger: Callable[..., nn.Module], layers: list[nn.Linear], x: Tensor
+) -> dict[str, Any]:
     model = tagger(layers)
     return {"tensors in parameters()": len(list(model.parameters())), "output": model(x)}
 
 
-@chapter.exercise(
-    points=4, section="A model that does not learn", inputs=_layers_and_input, observe=_use
-)
+@chapter.exercise(points=4, section="not-learning", inputs=_layers_and_input, observe=_try_model)
 class TokenTagger(nn.Module):
     def __init__(self, layers: list[nn.Linear]) -> None:
         super().__init__()
@@ -293,23 +332,27 @@ _repair.planted(_tagger(list, _reshaped, _probabilities))
 _repair.mistake(
     "The hidden layers are missing from `parameters()`, so no optimiser would ever move them. "
     "A module does not look inside a plain list.",
-    section="Types and devices",
+    id="layers-in-plain-list",
+    section="types-and-devices",
     only="tensors in parameters()",
 )(_tagger(hidden=list))
 _repair.mistake(
     "The model returns probabilities, and `cross_entropy` would apply a second softmax.",
-    section="Softmax twice",
+    id="probabilities",
+    section="softmax-twice",
     only="output",
 )(_tagger(ending=_probabilities))
 _repair.mistake(
     "The model returns log-probabilities. They would train just as well, but the task is logits.",
-    section="Softmax twice",
+    id="log-probabilities",
+    section="softmax-twice",
     only="output",
 )(_tagger(ending=lambda logits: logits.log_softmax(-1)))
-_repair.mistake(_SCRAMBLED, section="Features on the wrong axis", only="output")(
+_repair.mistake(_SCRAMBLED, id="reshape-scrambles", section="wrong-axis", only="output")(
     _tagger(turn=_reshaped)
 )
 _repair.mistake(
     "Both faults in `forward` are left: one in how the input comes in, one in what goes out.",
+    id="reshape-and-softmax",
     only="output",
 )(_tagger(turn=_reshaped, ending=_probabilities))

@@ -8,7 +8,16 @@ import torch
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("11-flops-and-bytes")
+chapter = Chapter(
+    "11-flops-and-bytes",
+    sections={
+        "ledger": "The ledger by hand",
+        "rules-of-thumb": "Rules of thumb",
+        "kv-cache": "The KV cache",
+        "prefill-and-decode": "Prefill and decode",
+        "experts": "Mixture of experts",
+    },
+)
 
 Sizes = dict[str, int]
 Config = dict[str, Any]
@@ -24,7 +33,7 @@ def _runs(draw: Draw) -> Cases:
         yield Case(draw.randint(2, 99) * 1e9, draw.randint(2, 15) * 1e12, draw.randint(2, 9) * 1e17)
 
 
-@chapter.exercise(points=1, section="Rules of thumb", inputs=_runs)
+@chapter.exercise(points=1, section="rules-of-thumb", inputs=_runs)
 def training_days(N: float, tokens: float, speed: float) -> float:
     return 6 * N * tokens / speed / _DAY
 
@@ -35,25 +44,32 @@ def _(N: float, tokens: float, speed: float) -> float:
     return (forward + 2 * forward) / (speed * 86_400)
 
 
-@training_days.mistake("That is the forward pass alone. Training has a backward pass too.")
+@training_days.mistake(
+    "That is the forward pass alone. Training has a backward pass too.", id="forward-only"
+)
 def _(N: float, tokens: float, speed: float) -> float:
     return 2 * N * tokens / speed / _DAY
 
 
 @training_days.mistake(
     "You made the backward pass as costly as the forward. It has two matmuls for each one: one "
-    "for the input's gradient, and one for the weight's."
+    "for the input's gradient, and one for the weight's.",
+    id="one-backward-matmul",
 )
 def _(N: float, tokens: float, speed: float) -> float:
     return 4 * N * tokens / speed / _DAY
 
 
-@training_days.mistake("That is half. Each weight costs a multiplication and an addition.")
+@training_days.mistake(
+    "That is half. Each weight costs a multiplication and an addition.", id="multiply-adds"
+)
 def _(N: float, tokens: float, speed: float) -> float:
     return 3 * N * tokens / speed / _DAY
 
 
-@training_days.mistake("The FLOPs are right, but that is the time in seconds.")
+@training_days.mistake(
+    "The FLOPs are right, but that is the time in seconds.", id="seconds-not-days"
+)
 def _(N: float, tokens: float, speed: float) -> float:
     return 6 * N * tokens / speed
 
@@ -69,7 +85,7 @@ def _cache(sizes: Sizes, heads: str, per_head: int) -> int:
     return sizes["L"] * sizes[heads] * sizes["Dh"] * per_head
 
 
-@chapter.exercise(points=2, section="The KV cache", inputs=_caches)
+@chapter.exercise(points=2, section="kv-cache", inputs=_caches)
 def kv_cache_bytes(sizes: Sizes, B: int, S: int, b: int) -> int:
     return _cache(sizes, "Nkv", 2 * B * S * b)
 
@@ -87,28 +103,35 @@ def _(sizes: Sizes, B: int, S: int, b: int) -> int:
 
 @kv_cache_bytes.mistake(
     "One bug is left. The heads of a group share their keys and values, which are stored once.",
-    section="Prefill and decode",
+    id="all-heads-cached",
+    section="prefill-and-decode",
 )
 def _(sizes: Sizes, B: int, S: int, b: int) -> int:
     return _cache(sizes, "Nh", 2 * B * S * b)
 
 
-@kv_cache_bytes.mistake("One bug is left. No later token ever reads an earlier token's query.")
+@kv_cache_bytes.mistake(
+    "One bug is left. No later token ever reads an earlier token's query.", id="queries-cached"
+)
 def _(sizes: Sizes, B: int, S: int, b: int) -> int:
     return _cache(sizes, "Nkv", 3 * B * S * b)
 
 
-@kv_cache_bytes.mistake("That is half of it. A new token reads both the keys and the values.")
+@kv_cache_bytes.mistake(
+    "That is half of it. A new token reads both the keys and the values.", id="keys-only"
+)
 def _(sizes: Sizes, B: int, S: int, b: int) -> int:
     return _cache(sizes, "Nkv", B * S * b)
 
 
-@kv_cache_bytes.mistake("That is one layer's cache. Every layer has keys and values of its own.")
+@kv_cache_bytes.mistake(
+    "That is one layer's cache. Every layer has keys and values of its own.", id="one-layer"
+)
 def _(sizes: Sizes, B: int, S: int, b: int) -> int:
     return _cache(sizes | {"L": 1}, "Nkv", 2 * B * S * b)
 
 
-@chapter.exercise(points=3, section="Mixture of experts")
+@chapter.exercise(points=3, section="experts")
 def expert_costs() -> dict[str, int]:
     H, F, E, K, tokens = 100, 200, 10, 2, 50
     router, expert = H * E, 3 * H * F
@@ -130,25 +153,51 @@ def _() -> dict[str, float]:
     }
 
 
-for _key, _value, _message in (
-    ("parameters", 600_000, "Those are the experts. The router is a linear layer too, H to E."),
-    ("parameters", 401_000, "That gives an expert two matrices. A gated MLP has three."),
-    ("active parameters", 120_000, "Every token goes through the router as well."),
-    ("active parameters", 120_200, "The router scores all E experts, so all of it is active."),
-    (
-        "forward FLOPs",
-        60_100_000,
-        "That runs every expert. A token meets only the K that it visits.",
-    ),
-    ("forward FLOPs", 242_000, "That is one token. Each of the 50 does this work."),
-    ("forward FLOPs", 6_050_000, "A token meets a weight for a multiplication and an addition."),
-    (
-        "bytes in bf16",
-        242_000,
-        "Any token may choose any expert, so all of them must be in memory.",
-    ),
-):
-    expert_costs.wrong_entry(_key, _value, _message)
+expert_costs.wrong_entry(
+    "parameters",
+    600_000,
+    "Those are the experts. The router is a linear layer too, H to E.",
+    id="no-router",
+)
+expert_costs.wrong_entry(
+    "parameters",
+    401_000,
+    "That gives an expert two matrices. A gated MLP has three.",
+    id="two-mlp-matrices",
+)
+expert_costs.wrong_entry(
+    "active parameters",
+    120_000,
+    "Every token goes through the router as well.",
+    id="router-not-active",
+)
+expert_costs.wrong_entry(
+    "active parameters",
+    120_200,
+    "The router scores all E experts, so all of it is active.",
+    id="router-partly-active",
+)
+expert_costs.wrong_entry(
+    "forward FLOPs",
+    60_100_000,
+    "That runs every expert. A token meets only the K that it visits.",
+    id="every-expert-runs",
+)
+expert_costs.wrong_entry(
+    "forward FLOPs", 242_000, "That is one token. Each of the 50 does this work.", id="one-token"
+)
+expert_costs.wrong_entry(
+    "forward FLOPs",
+    6_050_000,
+    "A token meets a weight for a multiplication and an addition.",
+    id="multiply-adds",
+)
+expert_costs.wrong_entry(
+    "bytes in bf16",
+    242_000,
+    "Any token may choose any expert, so all of them must be in memory.",
+    id="active-experts-only",
+)
 
 
 def _configs(draw: Draw) -> Cases:
@@ -186,7 +235,7 @@ def _llama(config: Config, without: Sequence[str] = (), **changes: Any) -> int:
     return sum(count for name, count in parts.items() if name not in without)
 
 
-@chapter.exercise(points=4, section="The ledger by hand", inputs=_configs)
+@chapter.exercise(points=4, section="ledger", inputs=_configs)
 def decoder_params(config: Config) -> int:
     return _llama(config)
 
@@ -196,40 +245,56 @@ def _(config: Config) -> int:
     H, Nh = config["hidden_size"], config["num_attention_heads"]
     widths = 2 * (Nh + config["num_key_value_heads"]) * config.get("head_dim", H // Nh)
     layers = config["num_hidden_layers"] * (widths + 3 * config["intermediate_size"] + 2)
-    return int(H * (layers + (2 - config["tie_word_embeddings"]) * config["vocab_size"] + 1))
+    tables = 1 if config["tie_word_embeddings"] else 2
+    return int(H * (layers + tables * config["vocab_size"] + 1))
 
 
-@decoder_params.mistake("You counted a tied weight twice. The head is then the table itself.")
+@decoder_params.mistake(
+    "You counted a tied weight twice. The head is then the table itself.", id="tied-twice"
+)
 def _(config: Config) -> int:
     return _llama(config, tie_word_embeddings=False)
 
 
-@decoder_params.mistake("You are short by V·H. Unless they are tied, the head has its own matrix.")
+@decoder_params.mistake(
+    "You are short by V·H. Unless they are tied, the head has its own matrix.", id="no-head"
+)
 def _(config: Config) -> int:
     return _llama(config, tie_word_embeddings=True)
 
 
-@decoder_params.mistake("Your keys and values are as wide as the queries. They have Nkv heads.")
+@decoder_params.mistake(
+    "Your keys and values are as wide as the queries. They have Nkv heads.",
+    id="keys-have-all-heads",
+)
 def _(config: Config) -> int:
     return _llama(config, num_key_value_heads=config["num_attention_heads"])
 
 
-@decoder_params.mistake("You took Dh to be H/Nh. Where a file gives `head_dim`, that decides.")
+@decoder_params.mistake(
+    "You took Dh to be H/Nh. Where a file gives `head_dim`, that decides.", id="head-dim-ignored"
+)
 def _(config: Config) -> int:
     return _llama(config, head_dim=None)
 
 
-@decoder_params.mistake("Your MLP has two matrices. A gated one has three: gate, up and down.")
+@decoder_params.mistake(
+    "Your MLP has two matrices. A gated one has three: gate, up and down.", id="two-mlp-matrices"
+)
 def _(config: Config) -> int:
     return _llama(config, without=["gate"])
 
 
-@decoder_params.mistake("You left out the norms. They cost no FLOPs, but each has H parameters.")
+@decoder_params.mistake(
+    "You left out the norms. They cost no FLOPs, but each has H parameters.", id="no-norms"
+)
 def _(config: Config) -> int:
     return _llama(config, without=["norms", "final norm"])
 
 
-@decoder_params.mistake("You are short by H. One more norm stands between the layers and the head.")
+@decoder_params.mistake(
+    "You are short by H. One more norm stands between the layers and the head.", id="no-final-norm"
+)
 def _(config: Config) -> int:
     return _llama(config, without=["final norm"])
 
@@ -253,7 +318,7 @@ def _largest(kept: Callable[[int], int], room: int) -> int:
     return bisect_right(range(1, room + 1), room, key=kept)
 
 
-@chapter.exercise(points=4, section="Prefill and decode", inputs=_budgets)
+@chapter.exercise(points=4, section="prefill-and-decode", inputs=_budgets)
 def longest_context(windows: Windows, per_token: int, B: int, free: int) -> int:
     return _largest(lambda S: _kept(windows, S), free // (per_token * B))
 
@@ -268,24 +333,31 @@ def _(windows: Windows, per_token: int, B: int, free: int) -> int:
     return room // growing
 
 
-@longest_context.mistake("Your sliding layers never stop growing. Each keeps at most its window.")
+@longest_context.mistake(
+    "Your sliding layers never stop growing. Each keeps at most its window.", id="window-ignored"
+)
 def _(windows: Windows, per_token: int, B: int, free: int) -> int:
     return free // (per_token * B * len(windows))
 
 
 @longest_context.mistake(
     "You charged every sliding layer for its whole window. Until S reaches the window, it holds "
-    "only S tokens."
+    "only S tokens.",
+    id="window-always-full",
 )
 def _(windows: Windows, per_token: int, B: int, free: int) -> int:
     return (free // (per_token * B) - sum(filter(None, windows))) // windows.count(None)
 
 
-@longest_context.mistake("That is for one sequence. Each of the B has a cache of its own.")
+@longest_context.mistake(
+    "That is for one sequence. Each of the B has a cache of its own.", id="one-sequence"
+)
 def _(windows: Windows, per_token: int, B: int, free: int) -> int:
     return _largest(lambda S: _kept(windows, S), free // per_token)
 
 
-@longest_context.mistake("That is the first S that does not fit, not the last that does.")
+@longest_context.mistake(
+    "That is the first S that does not fit, not the last that does.", id="one-too-long"
+)
 def _(windows: Windows, per_token: int, B: int, free: int) -> int:
     return int(longest_context(windows, per_token, B, free)) + 1

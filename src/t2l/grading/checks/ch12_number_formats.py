@@ -9,7 +9,18 @@ from torch import Tensor
 
 from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw
 
-chapter = Chapter("12-number-formats")
+chapter = Chapter(
+    "12-number-formats",
+    sections={
+        "formats": "What a format can hold",
+        "overflow": "Overflow and underflow",
+        "maximum": "Subtract the maximum",
+        "logsumexp": "Log-sum-exp",
+        "accumulating": "Accumulating in fp32",
+        "online-softmax": "The online softmax",
+        "gradient": "The gradient of the loss",
+    },
+)
 
 IGNORED = -100
 Blocks = Iterable[tuple[Tensor, Tensor]]
@@ -21,10 +32,9 @@ _GAP, _STORED, _ONES, _SQUARE = (
     "fp16: 5000 ones, added one at a time",
     "fp16: the largest whole n whose square is finite",
 )
-_SUMS, _RANGE = "Accumulating in fp32", "Overflow and underflow"
 
 
-@chapter.exercise(points=2, section="What a format can hold")
+@chapter.exercise(points=2, section="formats")
 def format_limits() -> dict[str, object]:
     fp16 = torch.finfo(torch.float16)
     return {
@@ -36,14 +46,42 @@ def format_limits() -> dict[str, object]:
 
 
 format_limits.also_right(lambda: {_GAP: 2, _STORED: 1004, _ONES: 2**11, _SQUARE: 255})
-_wrong = format_limits.wrong_entry
-_wrong(_GAP, 16, "That is bf16's gap. fp16 has 10 bits of fraction, not 7.")
-_wrong(_GAP, 4, "That is the gap from 4,096 up. Start from the power of two below the number.")
-_wrong(_STORED, 1000, "That cuts the tail off. A format rounds to the nearest.")
-_wrong(_STORED, 1003, "bf16 has every whole number only as far as 256.")
-_wrong(_ONES, 5000, "fp16 can hold 5,000, but the total is rounded at every step.", section=_SUMS)
-_wrong(_ONES, 1024, "From 1,024 on the gap is 1, so adding 1 still works.", section=_SUMS)
-_wrong(_SQUARE, 256, "256 squared is 65,536, and fp16 ends just short of that.", section=_RANGE)
+format_limits.wrong_entry(
+    _GAP, 16, "That is bf16's gap. fp16 has 10 bits of fraction, not 7.", id="bf16-gap"
+)
+format_limits.wrong_entry(
+    _GAP,
+    4,
+    "That is the gap from 4,096 up. Start from the power of two below the number.",
+    id="next-power-of-two",
+)
+format_limits.wrong_entry(
+    _STORED, 1000, "That cuts the tail off. A format rounds to the nearest.", id="truncated"
+)
+format_limits.wrong_entry(
+    _STORED, 1003, "bf16 has every whole number only as far as 256.", id="stored-exactly"
+)
+format_limits.wrong_entry(
+    _ONES,
+    5000,
+    "fp16 can hold 5,000, but the total is rounded at every step.",
+    id="total-not-rounded",
+    section="accumulating",
+)
+format_limits.wrong_entry(
+    _ONES,
+    1024,
+    "From 1,024 on the gap is 1, so adding 1 still works.",
+    id="stalls-too-early",
+    section="accumulating",
+)
+format_limits.wrong_entry(
+    _SQUARE,
+    256,
+    "256 squared is 65,536, and fp16 ends just short of that.",
+    id="square-overflows",
+    section="overflow",
+)
 
 
 def _scored_rows(draw: Draw) -> Cases:
@@ -73,7 +111,7 @@ _LOGSUMEXPS = "logsumexp special_logsumexp logcumsumexp"
 
 @chapter.exercise(
     points=3,
-    section="Log-sum-exp",
+    section="logsumexp",
     inputs=_scored_rows,
     forbid=f"{_LOSSES} {_SOFTMAXES} {_LOGSUMEXPS}",
 )
@@ -99,7 +137,7 @@ cross_entropy.shortcut(lambda z, targets: -_picked(z.float().log_softmax(-1), ta
 
 
 @cross_entropy.mistake(
-    "exp overflowed. Shift each row by its own maximum first.", section="Subtract the maximum"
+    "exp overflowed. Shift each row by its own maximum first.", id="exp-overflow", section="maximum"
 )
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     return -_picked(_normalised(logits.float()), targets).mean()
@@ -107,27 +145,33 @@ def _(logits: Tensor, targets: Tensor) -> Tensor:
 
 @cross_entropy.mistake(
     "The target's probability underflowed to 0 before you took its logarithm. The loss can be "
-    "had without ever forming that probability."
+    "had without ever forming that probability.",
+    id="probability-underflow",
 )
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     return -_picked(_normalised(_shifted(logits.float())).exp().log(), targets).mean()
 
 
 @cross_entropy.mistake(
-    "The sum was shifted by the maximum and the target's logit was not, so the two no longer match."
+    "The sum was shifted by the maximum and the target's logit was not, so the two no longer "
+    "match.",
+    id="target-not-shifted",
 )
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     z = logits.float()
     return -_picked(z - _shifted(z).exp().sum(-1, keepdim=True).log(), targets).mean()
 
 
-@cross_entropy.mistake("The ignored rows add nothing, but you still count them in the mean.")
+@cross_entropy.mistake(
+    "The ignored rows add nothing, but you still count them in the mean.", id="ignored-rows-counted"
+)
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     return -_picked(_normalised(_shifted(logits.float())), targets).sum() / len(targets)
 
 
 _as_an_id = cross_entropy.mistake(
-    "You used -100 as a token's ID. It marks padding, so that row must be left out."
+    "You used -100 as a token's ID. It marks padding, so that row must be left out.",
+    id="padding-as-token",
 )
 _as_an_id(lambda z, ids: -_normalised(_shifted(z.float())).gather(1, ids[:, None]).mean())
 _as_an_id(lambda z, ids: -_normalised(_shifted(z.float()))[torch.arange(len(z)), ids].mean())
@@ -140,7 +184,8 @@ def _in_own_format(z: Tensor, targets: Tensor) -> Tensor:
 
 _too_late = cross_entropy.mistake(
     "The work was done in the logits' own 16 bits. Convert to fp32 before it, not after.",
-    section=_SUMS,
+    id="stays-in-16-bits",
+    section="accumulating",
 )
 _too_late(_in_own_format)
 _too_late(lambda z, targets: _in_own_format(z, targets).float())
@@ -156,13 +201,13 @@ def _sequences(draw: Draw) -> Cases:
     yield Case(draw.randn(1, 2, 3), torch.tensor([[0, 1]]), note=note)
 
 
-def _surprise(logits: Tensor, targets: Tensor) -> Tensor:
+def _softmax_minus_one_hot(logits: Tensor, targets: Tensor) -> Tensor:
     return logits.softmax(-1) - F.one_hot(targets, logits.shape[-1])
 
 
 @chapter.exercise(
     points=2,
-    section="The gradient of the loss",
+    section="gradient",
     inputs=_sequences,
     forbid="backward grad vjp jacobian",
 )
@@ -182,28 +227,39 @@ def _(logits: Tensor, targets: Tensor) -> Tensor:
 
 @ce_grad.mistake(
     "The sign is reversed. A gradient points the way in which the loss rises, so it is negative at "
-    "the target."
+    "the target.",
+    id="sign-reversed",
 )
 def _(logits: Tensor, targets: Tensor) -> Tensor:
-    return -_surprise(logits, targets) / targets.numel()
+    return -_softmax_minus_one_hot(logits, targets) / targets.numel()
 
 
-@ce_grad.mistake("That is the gradient of the sum of the losses. The loss is their mean.")
+@ce_grad.mistake(
+    "That is the gradient of the sum of the losses. The loss is their mean.", id="sum-not-mean"
+)
 def _(logits: Tensor, targets: Tensor) -> Tensor:
-    return _surprise(logits, targets)
+    return _softmax_minus_one_hot(logits, targets)
 
 
-@ce_grad.mistake("You divided by the number of sequences. The mean is over all B·S tokens.")
+@ce_grad.mistake(
+    "You divided by the number of sequences. The mean is over all B·S tokens.",
+    id="divided-by-sequences",
+)
 def _(logits: Tensor, targets: Tensor) -> Tensor:
-    return _surprise(logits, targets) / len(targets)
+    return _softmax_minus_one_hot(logits, targets) / len(targets)
 
 
-@ce_grad.mistake("Your softmax runs along axis 1, the positions. The tokens compete along V.")
+@ce_grad.mistake(
+    "Your softmax runs along axis 1, the positions. The tokens compete along V.", id="axis-one"
+)
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     return (logits.softmax(1) - F.one_hot(targets, logits.shape[-1])) / targets.numel()
 
 
-@ce_grad.mistake("Your one-hot rows stop at the largest target. They must be as long as V.")
+@ce_grad.mistake(
+    "Your one-hot rows stop at the largest target. They must be as long as V.",
+    id="one-hot-too-short",
+)
 def _(logits: Tensor, targets: Tensor) -> Tensor:
     return (logits.softmax(-1) - F.one_hot(targets)) / targets.numel()
 
@@ -231,7 +287,7 @@ def _running(
 
 @chapter.exercise(
     points=3,
-    section="The online softmax",
+    section="online-softmax",
     inputs=_blocks_of_logits,
     forbid="cat concat concatenate hstack",
 )
@@ -246,7 +302,8 @@ running_logsumexp.planted(lambda blocks: _running(blocks, start=0, rescale=0))
 
 @running_logsumexp.mistake(
     "One bug is left. When the maximum rises, the terms already in the sum are still measured from "
-    "the old one."
+    "the old one.",
+    id="sum-not-rescaled",
 )
 def _(blocks: list[Tensor]) -> Tensor:
     return _running(blocks, rescale=0)
@@ -255,14 +312,16 @@ def _(blocks: list[Tensor]) -> Tensor:
 @running_logsumexp.mistake(
     "One bug is left. A maximum that starts at 0 never falls below 0, so a row of very negative "
     "logits is not shifted, and underflows.",
-    section=_RANGE,
+    id="maximum-starts-at-zero",
+    section="overflow",
 )
 def _(blocks: list[Tensor]) -> Tensor:
     return _running(blocks, start=0)
 
 
 @running_logsumexp.mistake(
-    "The correction is upside down. Beside a larger maximum, the old terms count for less."
+    "The correction is upside down. Beside a larger maximum, the old terms count for less.",
+    id="correction-inverted",
 )
 def _(blocks: list[Tensor]) -> Tensor:
     return _running(blocks, start=0, rescale=-1)
@@ -270,7 +329,8 @@ def _(blocks: list[Tensor]) -> Tensor:
 
 @running_logsumexp.mistake(
     "You shift by each block's own maximum. When that falls, the old sum is scaled up, and can "
-    "overflow. The shift must never fall."
+    "overflow. The shift must never fall.",
+    id="block-maximum",
 )
 def _(blocks: list[Tensor]) -> Tensor:
     return _running(blocks, forget=True)
@@ -313,7 +373,7 @@ def _attend(blocks: Blocks, start: float = -1e30, rescale_mix: bool = True) -> T
 
 @chapter.exercise(
     points=4,
-    section="The online softmax",
+    section="online-softmax",
     inputs=_scores_and_values,
     observe=_streamed,
     forbid="cat concat concatenate hstack vstack",
@@ -329,7 +389,8 @@ streaming_attention.also_right(_attend)
 
 @streaming_attention.mistake(
     "You rescale the sum of the terms, but not the sum of the values. Both were measured from the "
-    "old maximum."
+    "old maximum.",
+    id="values-not-rescaled",
 )
 def _(blocks: Blocks) -> Tensor:
     return _attend(blocks, rescale_mix=False)
@@ -338,21 +399,24 @@ def _(blocks: Blocks) -> Tensor:
 @streaming_attention.mistake(
     "Nearly there. While all of a query's scores so far are masked, its maximum is -inf, and "
     "-inf - (-inf) is nan.",
-    section="Subtract the maximum",
+    id="masked-block-nan",
+    section="maximum",
 )
 def _(blocks: Blocks) -> Tensor:
     return _attend(blocks, start=-math.inf)
 
 
 @streaming_attention.mistake(
-    "Each block got a softmax of its own. The keys of all the blocks compete in one softmax."
+    "Each block got a softmax of its own. The keys of all the blocks compete in one softmax.",
+    id="softmax-per-block",
 )
 def _(blocks: Blocks) -> Tensor:
     return torch.stack([scores.softmax(-1) @ values for scores, values in blocks]).sum(0)
 
 
 @streaming_attention.mistake(
-    "You kept the blocks for later, and by then they were wiped. Use each as it comes."
+    "You kept the blocks for later, and by then they were wiped. Use each as it comes.",
+    id="blocks-kept",
 )
 def _(blocks: Blocks) -> Tensor:
     return _attend(list(blocks))

@@ -1,6 +1,6 @@
 """Chapter 13: what a product moves, how long that takes, and the tiles that keep it small."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import product
 from math import ceil
 
@@ -11,7 +11,16 @@ from t2l.grading.exercise import Answer, Case, Cases, Chapter, Draw, Unusable
 from t2l.grading.judge.compare import AtMost
 from t2l.grading.judge.display import show
 
-chapter = Chapter("13-matmul-hardware")
+chapter = Chapter(
+    "13-matmul-hardware",
+    sections={
+        "tiling": "Tiling by hand",
+        "layout": "Memory layout",
+        "intensity": "Arithmetic intensity",
+        "roofline": "The roofline",
+        "decoding": "Why decoding waits for memory",
+    },
+)
 
 LINE = 64  # bytes
 Tile = tuple[int, int]
@@ -27,7 +36,7 @@ def _walks(draw: Draw) -> Cases:
     yield Case(50, 0, 2, note="An expanded axis has a stride of 0.")
 
 
-@chapter.exercise(points=2, section="Memory layout", inputs=_walks)
+@chapter.exercise(points=2, section="layout", inputs=_walks)
 def cache_lines(n: int, stride: int, b: int) -> int:
     return len({i * stride * b // LINE for i in range(n)})
 
@@ -37,12 +46,17 @@ def _(n: int, stride: int, b: int) -> int:
     return min(n, (n - 1) * stride * b // LINE + 1)
 
 
-@cache_lines.mistake("That counts the bytes you use. The bytes between them come along too.")
+@cache_lines.mistake(
+    "That counts the bytes you use. The bytes between them come along too.", id="used-bytes-only"
+)
 def _(n: int, stride: int, b: int) -> int:
     return ceil(n * b / LINE)
 
 
-@cache_lines.mistake("A stride counts numbers, and a line is 64 bytes. Each number takes b bytes.")
+@cache_lines.mistake(
+    "A stride counts numbers, and a line is 64 bytes. Each number takes b bytes.",
+    id="stride-as-bytes",
+)
 def _(n: int, stride: int, b: int) -> int:
     return cache_lines(n, stride, 1)
 
@@ -50,12 +64,12 @@ def _(n: int, stride: int, b: int) -> int:
 _SKIPPED = "That is every line from the first to the last. A long stride skips some altogether."
 
 
-@cache_lines.mistake(_SKIPPED)
+@cache_lines.mistake(_SKIPPED, id="skipped-lines-counted")
 def _(n: int, stride: int, b: int) -> int:
     return (n - 1) * stride * b // LINE + 1
 
 
-@cache_lines.mistake(_SKIPPED)
+@cache_lines.mistake(_SKIPPED, id="skipped-lines-counted")
 def _(n: int, stride: int, b: int) -> int:
     return ceil(n * stride * b / LINE)
 
@@ -72,7 +86,7 @@ def _limits(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> t
     return 2 * BS * H * V / peak, b * (BS * H + H * V + BS * V) / bandwidth
 
 
-@chapter.exercise(points=2, section="The roofline", inputs=_products_on_devices)
+@chapter.exercise(points=2, section="roofline", inputs=_products_on_devices)
 def roofline_seconds(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
     return max(_limits(BS, H, V, b, peak, bandwidth))
 
@@ -83,27 +97,45 @@ def _(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
     return 2 * BS * H * V / min(peak, intensity * bandwidth)
 
 
-def _wrong_time(message: str, combine: Callable[[float, float], float]) -> None:
-    roofline_seconds.mistake(message)(lambda *sizes: combine(*_limits(*sizes)))
-
-
-_wrong_time(
-    "You added the two times. At best a device moves and multiplies at once.", float.__add__
+@roofline_seconds.mistake(
+    "You added the two times. At best a device moves and multiplies at once.", id="times-added"
 )
-_wrong_time("That is the quicker of the two jobs. The product has to wait for both.", min)
-_wrong_time("That is the arithmetic alone. The numbers also have to arrive.", lambda t, _: t)
-_wrong_time("A multiplication and an addition are two FLOPs.", lambda t, u: max(t / 2, u))
+def _(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
+    computing, moving = _limits(BS, H, V, b, peak, bandwidth)
+    return computing + moving
+
+
+@roofline_seconds.mistake(
+    "That is the quicker of the two jobs. The product has to wait for both.", id="quicker-time"
+)
+def _(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
+    return min(_limits(BS, H, V, b, peak, bandwidth))
+
+
+@roofline_seconds.mistake(
+    "That is the arithmetic alone. The numbers also have to arrive.", id="arithmetic-only"
+)
+def _(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
+    computing, _moving = _limits(BS, H, V, b, peak, bandwidth)
+    return computing
+
+
+@roofline_seconds.mistake("A multiplication and an addition are two FLOPs.", id="multiply-adds")
+def _(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
+    computing, moving = _limits(BS, H, V, b, peak, bandwidth)
+    return max(computing / 2, moving)
 
 
 @roofline_seconds.mistake(
     "You moved only the weight. X has to be read too, and Y written.",
-    section="Arithmetic intensity",
+    id="weight-traffic-only",
+    section="intensity",
 )
 def _(BS: int, H: int, V: int, b: int, peak: float, bandwidth: float) -> float:
     return max(2 * BS * H * V / peak, b * H * V / bandwidth)
 
 
-@chapter.exercise(points=2, section="Why decoding waits for memory")
+@chapter.exercise(points=2, section="decoding")
 def decode_limits() -> dict[str, object]:
     weights, peak, bandwidth, cache = 10e9, 200e12, 1e12, 0.5e9
 
@@ -118,23 +150,31 @@ def _() -> dict[str, object]:
     return {"B=1": 50, "B=20": 1000, "B=1000": 10_000, "B=40, cached": 1000}
 
 
-decode_limits.wrong_entry("B=1", 100, "A weight in bf16 is 2 bytes.")
+decode_limits.wrong_entry("B=1", 100, "A weight in bf16 is 2 bytes.", id="one-byte-weights")
 decode_limits.wrong_entry(
-    "B=1", 10_000, "The arithmetic could do that, but every weight must be fetched for each step."
+    "B=1",
+    10_000,
+    "The arithmetic could do that, but every weight must be fetched for each step.",
+    id="compute-bound",
 )
 decode_limits.wrong_entry(
-    "B=20", 50, "That is the steps in a second. Each step makes a token for every sequence."
+    "B=20",
+    50,
+    "That is the steps in a second. Each step makes a token for every sequence.",
+    id="steps-not-tokens",
 )
 decode_limits.wrong_entry(
     "B=1000",
     50_000,
     "Memory would allow that, but this batch is past the ridge. How long do its FLOPs take?",
-    section="The roofline",
+    id="memory-bound",
+    section="roofline",
 )
 decode_limits.wrong_entry(
     "B=40, cached",
     2000,
     "That leaves out the caches. A step reads those as well, one per sequence.",
+    id="caches-left-out",
 )
 
 
@@ -148,33 +188,48 @@ def _matrices_and_tiles(draw: Draw) -> Cases:
 
 
 def _blocked(
-    X: Tensor, W: Tensor, *tile: int, add: bool = True, ragged: tuple[int, ...] = (1, 1, 1)
+    X: Tensor,
+    W: Tensor,
+    rows: int,
+    columns: int,
+    depth: int,
+    *,
+    add: bool = True,
+    skips_short: tuple[str, ...] = (),
 ) -> Tensor:
-    def cuts(size: int, step: int, keep: int) -> list[slice]:
-        return [slice(i, i + step) for i in range(0, size if keep else size - size % step, step)]
+    """The tiled product. Along each axis in `skips_short`, a short last tile is left out."""
 
-    Y = X.new_zeros(len(X), W.shape[1])
-    for i, j, h in product(*map(cuts, (*Y.shape, len(W)), tile, ragged)):
-        Y[i, j] = add * Y[i, j] + X[i, h] @ W[h, j]
+    def cuts(axis: str, size: int, step: int) -> list[slice]:
+        end = size - size % step if axis in skips_short else size
+        return [slice(i, i + step) for i in range(0, end, step)]
+
+    (BS, H), V = X.shape, W.shape[1]
+    Y = X.new_zeros(BS, V)
+    for i, j, h in product(cuts("BS", BS, rows), cuts("V", V, columns), cuts("H", H, depth)):
+        part = X[i, h] @ W[h, j]
+        Y[i, j] = Y[i, j] + part if add else part
     return Y
 
 
-@chapter.exercise(points=3, section="Tiling by hand", inputs=_matrices_and_tiles)
+@chapter.exercise(points=3, section="tiling", inputs=_matrices_and_tiles)
 def blocked_matmul(X: Tensor, W: Tensor, rows: int, columns: int, depth: int) -> Tensor:
     return X @ W
 
 
 blocked_matmul.also_right(_blocked)
-blocked_matmul.planted(lambda *args: _blocked(*args, add=False, ragged=(0, 0, 0)))
+blocked_matmul.planted(lambda *args: _blocked(*args, add=False, skips_short=("BS", "V", "H")))
 blocked_matmul.mistake(
-    "One bug is left. Each step along H gives only a part of every sum, and you keep just the last."
+    "One bug is left. Each step along H gives only a part of every sum, and you keep just the "
+    "last.",
+    id="partial-sums-overwritten",
 )(lambda *args: _blocked(*args, add=False))
 blocked_matmul.mistake(
-    "One bug is left. Where a tile does not divide its axis, the short tile at the end is skipped."
-)(lambda *args: _blocked(*args, ragged=(0, 0, 0)))
-blocked_matmul.mistake("The edges of Y are filled now, but H can end in a short tile too.")(
-    lambda *args: _blocked(*args, ragged=(1, 1, 0))
-)
+    "One bug is left. Where a tile does not divide its axis, the short tile at the end is skipped.",
+    id="short-tiles-skipped",
+)(lambda *args: _blocked(*args, skips_short=("BS", "V", "H")))
+blocked_matmul.mistake(
+    "The edges of Y are filled now, but H can end in a short tile too.", id="short-h-tile-skipped"
+)(lambda *args: _blocked(*args, skips_short=("H",)))
 
 
 def _products_and_room(draw: Draw) -> Cases:
@@ -195,7 +250,7 @@ def _traffic(BS: int, H: int, V: int, tile: Tile) -> int:
     return BS * H * ceil(V / tile[1]) + H * V * ceil(BS / tile[0]) + BS * V
 
 
-def _judged(answer: Answer, BS: int, H: int, V: int, room: int) -> object:
+def _room_and_traffic(answer: Answer, BS: int, H: int, V: int, room: int) -> object:
     """Several tiles can tie, so a tile is judged by what it needs and what it moves."""
     tile = answer(BS, H, V, room)
     if not isinstance(tile, tuple | list) or len(tile) != 2 or min(tile) < 1 or tile[0] % 1:
@@ -210,7 +265,7 @@ def _fitting(BS: int, V: int, room: int) -> Iterable[Tile]:
     return (t for t in product(range(1, BS + 1), range(1, V + 1)) if _room((t[0], t[1])) <= room)
 
 
-@chapter.exercise(points=4, section="Tiling by hand", inputs=_products_and_room, observe=_judged)
+@chapter.exercise(points=4, section="tiling", inputs=_products_and_room, observe=_room_and_traffic)
 def best_tile(BS: int, H: int, V: int, room: int) -> Tile:
     return min(_fitting(BS, V, room), key=lambda tile: _traffic(BS, H, V, tile))
 
@@ -222,19 +277,24 @@ def _(BS: int, H: int, V: int, room: int) -> Tile:
 
 
 @best_tile.mistake(
-    "You tried only squares. Rows that a short X cannot fill are room that columns could use."
+    "You tried only squares. Rows that a short X cannot fill are room that columns could use.",
+    id="squares-only",
 )
 def _(BS: int, H: int, V: int, room: int) -> Tile:
     side = max(side for side in range(1, room) if _room((side, side)) <= room)
     return side, side
 
 
-@best_tile.mistake("The tile of Y fits, but leaves no room for the pieces of X and W.")
+@best_tile.mistake(
+    "The tile of Y fits, but leaves no room for the pieces of X and W.", id="no-room-for-inputs"
+)
 def _(BS: int, H: int, V: int, room: int) -> Tile:
     tiles = [(rows, room // rows) for rows in range(1, room + 1)]
     return min(tiles, key=lambda tile: _traffic(BS, H, V, tile))
 
 
-@best_tile.mistake("The two sides are swapped. Rows run along BS, and columns along V.")
+@best_tile.mistake(
+    "The two sides are swapped. Rows run along BS, and columns along V.", id="sides-swapped"
+)
 def _(BS: int, H: int, V: int, room: int) -> Tile:
     return best_tile(V, H, BS, room)

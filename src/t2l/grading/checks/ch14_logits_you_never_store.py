@@ -15,14 +15,23 @@ from t2l.grading.judge.display import kind
 from t2l.losses.chunked import linear_cross_entropy
 from t2l.measure.memory import Footprint
 
-chapter = Chapter("14-logits-you-never-store")
+chapter = Chapter(
+    "14-logits-you-never-store",
+    sections={
+        "peak": "Three tensors, not one",
+        "chunks": "A loop over chunks",
+        "recomputation": "Compute it again",
+        "early-gradient": "Take the gradient at once",
+        "fused": "Built-in and fused versions",
+    },
+)
 
 IGNORED = -100
 _LARGEST, _KEPT = "bytes of the largest tensor", "bytes kept for the backward pass"
 _FORM = "the type of the loss"
 
 
-@chapter.exercise(points=2, section="Three tensors, not one")
+@chapter.exercise(points=2, section="peak")
 def loss_memory() -> dict[str, object]:
     BS, H, V, C = 4 * 500, 100, 50_000, 300
     return {
@@ -39,27 +48,35 @@ def _() -> dict[str, object]:
     return dict(zip(loss_memory(), [4e8, 1.2e9, 80.8e6, 7, 8e10], strict=True))
 
 
-_AT_ONCE = "Take the gradient at once"
-loss_memory.wrong_entry("logits, bytes", 10**8, "That counts the numbers. Each takes 4 bytes.")
+loss_memory.wrong_entry(
+    "logits, bytes", 10**8, "That counts the numbers. Each takes 4 bytes.", id="counts-numbers"
+)
 loss_memory.wrong_entry(
     "plain peak, bytes",
     8 * 10**8,
     "That is the forward pass's peak. In the backward pass one more [BS,V] is alive.",
+    id="forward-peak",
 )
 loss_memory.wrong_entry(
     "early peak, bytes",
     60_000_000,
     "That is the chunk alone. Both gradients are being filled while it is alive.",
-    section=_AT_ONCE,
+    id="chunk-only",
+    section="early-gradient",
 )
 loss_memory.wrong_entry(
-    "chunks", 6, "The 200 tokens left over need a chunk too.", section="A loop over chunks"
+    "chunks",
+    6,
+    "The 200 tokens left over need a chunk too.",
+    id="short-chunk-lost",
+    section="chunks",
 )
 loss_memory.wrong_entry(
     "FLOPs with recomputation",
     6 * 10**10,
     "That is ordinary training. Recomputation does the forward matmul a second time.",
-    section="Compute it again",
+    id="no-recomputation",
+    section="recomputation",
 )
 
 
@@ -107,7 +124,7 @@ def _pick(rows: Tensor, ids: Tensor) -> Tensor:
 
 @chapter.exercise(
     points=2,
-    section="A loop over chunks",
+    section="chunks",
     inputs=_with_large_logits,
     observe=_result_and_largest,
     forbid="linear_cross_entropy",
@@ -124,25 +141,30 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
 
 
 @chunked_logprobs.mistake(
-    "The values are right, but all of [BS,V] was made. Cut before the product."
+    "The values are right, but all of [BS,V] was made. Cut before the product.", id="whole-logits"
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return _pick((X @ weight.T).log_softmax(1), targets)
 
 
-@chunked_logprobs.mistake("The last chunk is missing. It is shorter than the rest, and it counts.")
+@chunked_logprobs.mistake(
+    "The last chunk is missing. It is shorter than the rest, and it counts.", id="short-chunk-lost"
+)
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     end = len(X) // chunk_size * chunk_size
     return chunked_logprobs(X[:end], weight, targets[:end], chunk_size)
 
 
-@chunked_logprobs.mistake("Those are the losses, -log p. A log-probability is never above zero.")
+@chunked_logprobs.mistake(
+    "Those are the losses, -log p. A log-probability is never above zero.", id="sign-reversed"
+)
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return -chunked_logprobs(X, weight, targets, chunk_size)
 
 
 @chunked_logprobs.mistake(
-    "A tiny probability was rounded to 0 before you took its logarithm. Stay in logarithms."
+    "A tiny probability was rounded to 0 before you took its logarithm. Stay in logarithms.",
+    id="probability-underflow",
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     pieces = _chunks(X, targets, chunk_size)
@@ -176,19 +198,21 @@ def _losses(
     )
 
 
-def _real(targets: Tensor) -> Tensor:
+def _count_real(targets: Tensor) -> Tensor:
     return (targets != IGNORED).sum()
 
 
 @chapter.exercise(
     points=3,
-    section="A loop over chunks",
+    section="chunks",
     inputs=_with_padding,
     observe=_training_step,
     forbid="linear_cross_entropy",
 )
 def chunked_loss(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
-    return _losses(X, weight, targets, chunk_size, "sum", recompute=True).sum() / _real(targets)
+    return _losses(X, weight, targets, chunk_size, "sum", recompute=True).sum() / _count_real(
+        targets
+    )
 
 
 @chunked_loss.also_right
@@ -205,7 +229,8 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
 
 @chunked_loss.mistake(
     "One bug is left. A mean of the chunks' means counts the tokens of a short or padded chunk for "
-    "more than the others."
+    "more than the others.",
+    id="mean-of-means",
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return _losses(X, weight, targets, chunk_size, "mean", recompute=True).mean()
@@ -214,20 +239,27 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
 @chunked_loss.mistake(
     "The values are right, but autograd saves every chunk for the backward pass, and together they "
     "are [BS,V] again.",
-    section="Compute it again",
+    id="chunks-saved",
+    section="recomputation",
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
-    return _losses(X, weight, targets, chunk_size, "sum", recompute=False).sum() / _real(targets)
+    return _losses(X, weight, targets, chunk_size, "sum", recompute=False).sum() / _count_real(
+        targets
+    )
 
 
-@chunked_loss.mistake("The ignored targets add nothing to the sum, but are still in your divisor.")
+@chunked_loss.mistake(
+    "The ignored targets add nothing to the sum, but are still in your divisor.",
+    id="ignored-rows-counted",
+)
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return _losses(X, weight, targets, chunk_size, "sum", recompute=True).sum() / len(X)
 
 
 @chunked_loss.mistake(
     "Nothing is saved because the gradients are switched off, so this loss cannot train anything.",
-    section="Compute it again",
+    id="gradients-off",
+    section="recomputation",
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return chunked_loss(X.detach(), weight.detach(), targets, chunk_size)
@@ -236,6 +268,7 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
 @chunked_loss.mistake(
     "A plain number does not remember how it was made, so no gradient can flow through it. Return "
     "the loss as a tensor.",
+    id="plain-number",
     only=_FORM,
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> float:
@@ -246,11 +279,11 @@ def _by_hand(
     X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int, slip: str = ""
 ) -> tuple[Tensor, Tensor]:
     dX, dW = [], torch.zeros_like(weight)
-    divisor = len(X) if slip == "all rows" else _real(targets)
+    divisor = len(X) if slip == "all rows" else _count_real(targets)
     for x, ids in _chunks(X, targets, chunk_size):
         dY = (x @ weight.T).softmax(1) - (ids[:, None] == torch.arange(len(weight))).float()
         if slip != "no mask":
-            dY *= (ids != IGNORED)[:, None]
+            dY[ids == IGNORED] = 0
         dY /= 1 if slip == "sum" else divisor
         dX.append(dY @ weight)
         dW = dY.T @ x + (0 if slip == "overwrite" else dW)
@@ -259,7 +292,7 @@ def _by_hand(
 
 @chapter.exercise(
     points=3,
-    section=_AT_ONCE,
+    section="early-gradient",
     inputs=_with_padding,
     observe=_result_and_largest,
     forbid="backward linear_cross_entropy _engine_run_backward",
@@ -272,7 +305,7 @@ def head_gradients(
 
 @head_gradients.also_right
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> tuple[Tensor, Tensor]:
-    dX, dW, real = torch.zeros_like(X), torch.zeros_like(weight), _real(targets)
+    dX, dW, real = torch.zeros_like(X), torch.zeros_like(weight), _count_real(targets)
     for i in (targets != IGNORED).nonzero()[:, 0]:
         p = (weight @ X[i]).softmax(0)
         p[targets[i]] -= 1
@@ -287,19 +320,28 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> tuple[Tens
     return torch.autograd.grad(F.cross_entropy(F.linear(*leaves), targets), leaves)
 
 
-for _slip, _message in {
-    "overwrite": "dW is the last chunk's part alone. All chunks use the weight, so all add to it.",
-    "sum": "Those are the gradients of the sum. The loss is a mean over the real tokens.",
-    "all rows": "The ignored targets have no gradient now, but they are still in your divisor.",
-    "no mask": "An ignored row lost its -1 but kept its softmax. Its whole gradient must be zero.",
-}.items():
-    head_gradients.mistake(_message)(partial(_by_hand, slip=_slip))
+head_gradients.mistake(
+    "dW is the last chunk's part alone. All chunks use the weight, so all add to it.",
+    id="dw-overwritten",
+)(partial(_by_hand, slip="overwrite"))
+head_gradients.mistake(
+    "Those are the gradients of the sum. The loss is a mean over the real tokens.",
+    id="sum-not-mean",
+)(partial(_by_hand, slip="sum"))
+head_gradients.mistake(
+    "The ignored targets have no gradient now, but they are still in your divisor.",
+    id="ignored-rows-counted",
+)(partial(_by_hand, slip="all rows"))
+head_gradients.mistake(
+    "An ignored row lost its -1 but kept its softmax. Its whole gradient must be zero.",
+    id="ignored-rows-keep-softmax",
+)(partial(_by_hand, slip="no mask"))
 
 
-def _unaware(
+def _without_ignoring(
     X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int, one_hot: Answer, count: Answer
 ) -> tuple[Tensor, Tensor]:
-    """The chapter's sweep, which takes every target for a token's ID."""
+    """The chapter's loop over chunks, which takes every target for a token's ID."""
     dX, dW = [], torch.zeros_like(weight)
     for x, ids in _chunks(X, targets, chunk_size):
         p = (x @ weight.T).softmax(1)
@@ -317,20 +359,25 @@ _ONE_HOTS: list[Answer] = [
 ]
 _as_a_token = head_gradients.mistake(
     "You treat a target of -100 as a real token. It marks padding: its row has no gradient, and "
-    "does not count in the mean."
+    "does not count in the mean.",
+    id="padding-as-token",
 )
 for _one_hot in _ONE_HOTS:
-    _as_a_token(partial(_unaware, one_hot=_one_hot, count=len))
-_as_a_token(partial(_unaware, one_hot=_ONE_HOTS[0], count=_real))
-_as_a_token(partial(_unaware, one_hot=_ONE_HOTS[-1], count=_real))
+    _as_a_token(partial(_without_ignoring, one_hot=_one_hot, count=len))
+_as_a_token(partial(_without_ignoring, one_hot=_ONE_HOTS[0], count=_count_real))
+_as_a_token(partial(_without_ignoring, one_hot=_ONE_HOTS[-1], count=_count_real))
 _as_a_token(
     partial(
-        _unaware, one_hot=lambda p, ids: 1.0 * (ids[:, None] == torch.arange(p.shape[1])), count=len
+        _without_ignoring,
+        one_hot=lambda p, ids: (ids[:, None] == torch.arange(p.shape[1])).float(),
+        count=len,
     )
 )
 
 
-@head_gradients.mistake("The values are right, but a whole [BS,V] was made on the way to them.")
+@head_gradients.mistake(
+    "The values are right, but a whole [BS,V] was made on the way to them.", id="whole-logits"
+)
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> tuple[Tensor, Tensor]:
     return _by_hand(X, weight, targets, len(X))
 
@@ -362,7 +409,7 @@ def _loss_and_largest(
 
 @chapter.exercise(
     points=4,
-    section="Built-in and fused versions",
+    section="fused",
     inputs=_long_rows,
     observe=_loss_and_largest,
     forbid="linear_cross_entropy",
@@ -383,19 +430,21 @@ def _online(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int, rescale
 
 tiled_loss.also_right(partial(_online, rescale=True))
 tiled_loss.mistake(
-    "When a tile raised a row's maximum, the sum so far was still measured from the old one."
+    "When a tile raised a row's maximum, the sum so far was still measured from the old one.",
+    id="sum-not-rescaled",
 )(partial(_online, rescale=False))
 
 
 @tiled_loss.mistake(
-    "You added the tiles' log-sum-exps. It is their sums that add, not the logarithms of them."
+    "You added the tiles' log-sum-exps. It is their sums that add, not the logarithms of them.",
+    id="logsumexps-added",
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     totals = sum(tile.logsumexp(1) for tile in _tiles(X, weight, chunk_size))
     return (totals - _target_logits(X, weight, targets)).mean()
 
 
-@tiled_loss.mistake("exp overflowed, since no maximum was subtracted first.")
+@tiled_loss.mistake("exp overflowed, since no maximum was subtracted first.", id="exp-overflow")
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     totals = torch.stack([tile.exp().sum(1) for tile in _tiles(X, weight, chunk_size)])
     return (totals.sum(0).log() - _target_logits(X, weight, targets)).mean()
@@ -403,7 +452,8 @@ def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
 
 @tiled_loss.mistake(
     "The loss is right, but whole rows of logits were made. This time cut the vocabulary, so that "
-    "nothing is larger than [BS,C]."
+    "nothing is larger than [BS,C].",
+    id="whole-rows",
 )
 def _(X: Tensor, weight: Tensor, targets: Tensor, chunk_size: int) -> Tensor:
     return F.cross_entropy(X @ weight.T, targets)

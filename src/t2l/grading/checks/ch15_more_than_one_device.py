@@ -14,7 +14,16 @@ from t2l.grading.judge.compare import AtMost
 from t2l.grading.judge.display import show
 from t2l.measure.memory import Footprint
 
-chapter = Chapter("15-more-than-one-device")
+chapter = Chapter(
+    "15-more-than-one-device",
+    sections={
+        "splits": "Three ways to cut",
+        "communication": "What each split must say",
+        "sharded-softmax": "A softmax in pieces",
+        "parallel-loss": "The vocabulary-parallel loss",
+        "traffic": "Counting the traffic",
+    },
+)
 
 Ranges = list[tuple[int, int]]
 Schedule = list[list[int]]
@@ -34,12 +43,13 @@ def _end_to_end(sizes: list[int]) -> Ranges:
 
 @chapter.exercise(
     points=2,
-    section="The vocabulary-parallel loss",
+    section="parallel-loss",
     inputs=_sizes_and_counts,
     forbid="tensor_split array_split",
 )
 def shard_ranges(size: int, D: int) -> Ranges:
-    return _end_to_end([size // D + (rank < size % D) for rank in range(D)])
+    each, extra = divmod(size, D)
+    return _end_to_end([each + 1 if rank < extra else each for rank in range(D)])
 
 
 @shard_ranges.also_right
@@ -52,14 +62,17 @@ def _(size: int, D: int) -> Ranges:
     return _end_to_end([len(part) for part in torch.arange(size).tensor_split(D)])
 
 
-@shard_ranges.mistake("The remainder belongs to nobody, so the last IDs could never be scored.")
+@shard_ranges.mistake(
+    "The remainder belongs to nobody, so the last IDs could never be scored.", id="remainder-lost"
+)
 def _(size: int, D: int) -> Ranges:
     return _end_to_end([size // D] * D)
 
 
 @shard_ranges.mistake(
     "That is the rule of `chunk`: round up, and let the end fall short. It can leave a rank with "
-    "nothing. Here no two shards may differ by more than one."
+    "nothing. Here no two shards may differ by more than one.",
+    id="rounded-up",
 )
 def _(size: int, D: int) -> Ranges:
     each = -(-size // D)
@@ -67,13 +80,14 @@ def _(size: int, D: int) -> Ranges:
 
 
 @shard_ranges.mistake(
-    "The last rank takes the whole remainder. Deal it out, from the first rank on."
+    "The last rank takes the whole remainder. Deal it out, from the first rank on.",
+    id="remainder-on-last-rank",
 )
 def _(size: int, D: int) -> Ranges:
     return _end_to_end([size // D] * (D - 1) + [size // D + size % D])
 
 
-@chapter.exercise(points=2, section="What each split must say")
+@chapter.exercise(points=2, section="communication")
 def split_traffic() -> dict[str, object]:
     BS, H, V, D = 2000, 100, 30_000, 4
     return {
@@ -90,27 +104,45 @@ def _() -> dict[str, object]:
 
 
 _SHAPE, _ALONG_H, _ALONG_V, _ALONG_BS = split_traffic()
-_PIECES, _RING = "A softmax in pieces", "Counting the traffic"
 split_traffic.wrong_entry(
     _SHAPE,
     (500, 30_000),
     "That is the cut along BS. Here a device has every token, and some of the words.",
-    section="Three ways to cut",
+    id="cut-along-tokens",
+    section="splits",
 )
 split_traffic.wrong_entry(
-    _ALONG_H, 15_000_000, "A partial sum is not a quarter of the logits. It has their whole shape."
+    _ALONG_H,
+    15_000_000,
+    "A partial sum is not a quarter of the logits. It has their whole shape.",
+    id="partial-sum-smaller",
 )
 split_traffic.wrong_entry(
-    _ALONG_V, 6000, "That gets the loss. In the backward pass, dX is a partial sum too."
+    _ALONG_V,
+    6000,
+    "That gets the loss. In the backward pass, dX is a partial sum too.",
+    id="dx-left-out",
 )
 split_traffic.wrong_entry(
-    _ALONG_V, 200_000, "That is dX alone. The softmax needs its numbers too.", section=_PIECES
+    _ALONG_V,
+    200_000,
+    "That is dX alone. The softmax needs its numbers too.",
+    id="softmax-left-out",
+    section="sharded-softmax",
 )
 split_traffic.wrong_entry(
-    _ALONG_BS, 12_000_000, "That is the size of dW. A ring sends more than that.", section=_RING
+    _ALONG_BS,
+    12_000_000,
+    "That is the size of dW. A ring sends more than that.",
+    id="size-of-dw",
+    section="traffic",
 )
 split_traffic.wrong_entry(
-    _ALONG_BS, 9_000_000, "That adds the pieces up. The totals must still go round.", section=_RING
+    _ALONG_BS,
+    9_000_000,
+    "That adds the pieces up. The totals must still go round.",
+    id="reduce-only",
+    section="traffic",
 )
 
 
@@ -129,7 +161,7 @@ def _parts(xs: list[Tensor], weights: list[Tensor], bias: Tensor | None = None) 
     return torch.stack([F.linear(x, weight, bias) for x, weight in zip(xs, weights, strict=True)])
 
 
-@chapter.exercise(points=2, section="Three ways to cut", inputs=_feature_shards)
+@chapter.exercise(points=2, section="splits", inputs=_feature_shards)
 def feature_parallel_head(xs: list[Tensor], weights: list[Tensor], bias: Tensor) -> Tensor:
     return F.linear(torch.cat(xs, 1), torch.cat(weights, 1), bias)
 
@@ -145,13 +177,16 @@ def _(xs: list[Tensor], weights: list[Tensor], bias: Tensor) -> Tensor:
 
 
 @feature_parallel_head.mistake(
-    "One bug is left. Every device adds the bias to its part, so the total holds it D times."
+    "One bug is left. Every device adds the bias to its part, so the total holds it D times.",
+    id="bias-on-every-device",
 )
 def _(xs: list[Tensor], weights: list[Tensor], bias: Tensor) -> Tensor:
     return _parts(xs, weights, bias).sum(0)
 
 
-@feature_parallel_head.mistake("The bias has gone altogether. It belongs in each logit once.")
+@feature_parallel_head.mistake(
+    "The bias has gone altogether. It belongs in each logit once.", id="no-bias"
+)
 def _(xs: list[Tensor], weights: list[Tensor], bias: Tensor) -> Tensor:
     return _parts(xs, weights).sum(0)
 
@@ -180,7 +215,7 @@ def _loss_and_largest(answer: Answer, shards: list[Tensor], targets: Tensor) -> 
 
 
 def _picked(shards: list[Tensor], targets: Tensor, starts: list[int] | None = None) -> Tensor:
-    """[D,BS]: each shard's offer, which is the target's logit or 0."""
+    """[D,BS]: the target's logit from the shard that holds it, and 0 from the others."""
     starts = starts or [start for start, _ in _end_to_end([y.shape[1] for y in shards])]
     masks = (
         targets[:, None] == start + torch.arange(y.shape[1])
@@ -194,7 +229,9 @@ def _totals(shards: list[Tensor]) -> Tensor:
     return torch.stack([y.logsumexp(1) for y in shards])
 
 
-@chapter.exercise(points=3, section=_PIECES, inputs=_logit_shards, observe=_loss_and_largest)
+@chapter.exercise(
+    points=3, section="sharded-softmax", inputs=_logit_shards, observe=_loss_and_largest
+)
 def vocab_parallel_ce(shards: list[Tensor], targets: Tensor) -> Tensor:
     return (_totals(shards).logsumexp(0) - _picked(shards, targets).sum(0)).mean()
 
@@ -209,22 +246,26 @@ def _shifted(shards: list[Tensor], targets: Tensor, shift: str) -> Tensor:
 vocab_parallel_ce.also_right(partial(_shifted, shift="shared"))
 vocab_parallel_ce.mistake(
     "Each shard subtracted a maximum of its own, so their sums are on different scales and cannot "
-    "be added as they are."
+    "be added as they are.",
+    id="shard-maximum",
 )(partial(_shifted, shift="own"))
-vocab_parallel_ce.mistake("exp overflowed. The shards must agree on a maximum, and subtract it.")(
-    partial(_shifted, shift="none")
-)
+vocab_parallel_ce.mistake(
+    "exp overflowed. The shards must agree on a maximum, and subtract it.", id="exp-overflow"
+)(partial(_shifted, shift="none"))
 
 
 @vocab_parallel_ce.mistake(
-    "You added the shards' log-sum-exps. That multiplies their sums, which ought to be added."
+    "You added the shards' log-sum-exps. That multiplies their sums, which ought to be added.",
+    id="logsumexps-added",
 )
 def _(shards: list[Tensor], targets: Tensor) -> Tensor:
     return (_totals(shards) - _picked(shards, targets)).sum(0).mean()
 
 
 @vocab_parallel_ce.mistake(
-    "The softmax ran over the target's shard alone. The words on other devices compete with it too."
+    "The softmax ran over the target's shard alone. "
+    "The words on other devices compete with it too.",
+    id="target-shard-only",
 )
 def _(shards: list[Tensor], targets: Tensor) -> Tensor:
     owner = _picked([torch.ones_like(y) for y in shards], targets)
@@ -233,7 +274,8 @@ def _(shards: list[Tensor], targets: Tensor) -> Tensor:
 
 @vocab_parallel_ce.mistake(
     "You took a shard to start at its rank times its own width. The widths differ, so it starts "
-    "where the shards before it end."
+    "where the shards before it end.",
+    id="equal-widths",
 )
 def _(shards: list[Tensor], targets: Tensor) -> Tensor:
     starts = [rank * y.shape[1] for rank, y in enumerate(shards)]
@@ -241,7 +283,8 @@ def _(shards: list[Tensor], targets: Tensor) -> Tensor:
 
 
 @vocab_parallel_ce.mistake(
-    "The loss is right, but you joined the shards. That sends all of [BS,V] to one device."
+    "The loss is right, but you joined the shards. That sends all of [BS,V] to one device.",
+    id="shards-joined",
 )
 def _(shards: list[Tensor], targets: Tensor) -> Tensor:
     return F.cross_entropy(torch.cat(shards, 1), targets)
@@ -285,7 +328,7 @@ def _ring(D: int, adding: int = -1, copying: int = 1, steps: int = 2) -> Schedul
 
 @chapter.exercise(
     points=4,
-    section=_RING,
+    section="traffic",
     inputs=lambda draw: [Case(3), Case(draw.randint(4, 7)), Case(2, note="The smallest ring.")],
     observe=_round_the_ring,
 )
@@ -300,13 +343,16 @@ def _(D: int) -> Schedule:
 
 ring_schedule.mistake(
     "No piece collects every rank's numbers. A rank must pass on the piece that it has just added "
-    "to, so that the sum travels with it."
+    "to, so that the sum travels with it.",
+    id="sum-does-not-travel",
 )(partial(_ring, adding=0))
 ring_schedule.mistake(
     "The adding is right, but then a rank sends a piece that is not finished. Follow each total "
-    "from the rank on which it was completed."
+    "from the rank on which it was completed.",
+    id="unfinished-piece-sent",
 )(partial(_ring, copying=0))
 ring_schedule.mistake(
     "Each rank ends with one finished piece. The totals must go round too, which takes as many "
-    "steps again."
+    "steps again.",
+    id="reduce-only",
 )(partial(_ring, steps=1))

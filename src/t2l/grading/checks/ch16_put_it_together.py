@@ -10,13 +10,20 @@ from torch import Tensor
 
 from t2l.grading.exercise import Case, Cases, Chapter, Draw
 
-chapter = Chapter("16-put-it-together")
+chapter = Chapter(
+    "16-put-it-together",
+    sections={
+        "real-weights": "Real weights",
+        "kv-cache": "The KV cache",
+        "generating": "Generating",
+    },
+)
 
 Cache = dict[str, Tensor]
 Model = Callable[..., Tensor]
 
 
-@chapter.exercise(points=2, section="Generating")
+@chapter.exercise(points=2, section="generating")
 def generation_work() -> dict[str, object]:
     prompt, new, B, Nh = 100, 50, 1, 8
     return {
@@ -37,19 +44,28 @@ def _() -> dict[str, object]:
 
 _LAST_IS_NOT_FED = "The last new token is only chosen. It is never fed back into the model."
 generation_work.wrong_entry(
-    "tokens fed, no cache", 5000, "That feeds the prompt 50 times. The text grows at every step."
+    "tokens fed, no cache",
+    5000,
+    "That feeds the prompt 50 times. The text grows at every step.",
+    id="text-does-not-grow",
 )
-generation_work.wrong_entry("tokens fed, no cache", 6275, _LAST_IS_NOT_FED)
-generation_work.wrong_entry("tokens fed, with a cache", 150, _LAST_IS_NOT_FED)
+generation_work.wrong_entry("tokens fed, no cache", 6275, _LAST_IS_NOT_FED, id="last-token-fed")
+generation_work.wrong_entry("tokens fed, with a cache", 150, _LAST_IS_NOT_FED, id="last-token-fed")
 generation_work.wrong_entry(
-    "tokens fed, with a cache", 50, "That counts calls. The first, the prefill, feeds the prompt."
+    "tokens fed, with a cache",
+    50,
+    "That counts calls. The first, the prefill, feeds the prompt.",
+    id="counts-calls",
 )
-generation_work.wrong_entry("scores in the last step", (1, 8, 1, 150), _LAST_IS_NOT_FED)
+generation_work.wrong_entry(
+    "scores in the last step", (1, 8, 1, 150), _LAST_IS_NOT_FED, id="last-token-fed"
+)
 generation_work.wrong_entry(
     "scores in the last step",
     (1, 8, 149, 149),
     "Only the new token has a query, so the scores have a single row.",
-    section="The KV cache",
+    id="every-token-queries",
+    section="kv-cache",
 )
 
 
@@ -61,11 +77,11 @@ def _fused_weights(draw: Draw) -> Cases:
 
 
 def _unpacked(weight: Tensor, *cut: int) -> list[Tensor]:
-    """The outputs are cut into these sizes, of which the second counts q, k and v."""
+    """Reshape the outputs to the sizes `cut`, and split its second axis into q, k and v."""
     return [part.flatten(1).T for part in weight.unflatten(1, cut).unbind(2)]
 
 
-@chapter.exercise(points=3, section="Real weights", inputs=_fused_weights)
+@chapter.exercise(points=3, section="real-weights", inputs=_fused_weights)
 def unpack_qkv(weight: Tensor, n_heads: int) -> list[Tensor]:
     return _unpacked(weight, n_heads, 3, -1)
 
@@ -78,21 +94,24 @@ def _(weight: Tensor, n_heads: int) -> list[Tensor]:
 
 @unpack_qkv.mistake(
     "You cut the outputs into three long runs, as for GPT-2. In this file each head's q, k and v "
-    "lie together."
+    "lie together.",
+    id="three-long-runs",
 )
 def _(weight: Tensor, n_heads: int) -> list[Tensor]:
     return _unpacked(weight, 1, 3, -1)
 
 
 @unpack_qkv.mistake(
-    "You dealt the outputs to q, k and v one at a time. They come in runs of Dh, a head's width."
+    "You dealt the outputs to q, k and v one at a time. They come in runs of Dh, a head's width.",
+    id="outputs-interleaved",
 )
 def _(weight: Tensor, n_heads: int) -> list[Tensor]:
     return _unpacked(weight, -1, 3, 1)
 
 
 @unpack_qkv.mistake(
-    "The right numbers, but still [in, out]. The matrices are square, so their shape cannot tell."
+    "The right numbers, but still [in, out]. The matrices are square, so their shape cannot tell.",
+    id="not-transposed",
 )
 def _(weight: Tensor, n_heads: int) -> list[Tensor]:
     return [part.T for part in unpack_qkv(weight, n_heads)]
@@ -124,7 +143,7 @@ def _extended(cache: Cache, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _attend(q: Tensor, k: Tensor, v: Tensor, seen: int) -> Tensor:
-    """The first query sees so many keys, and each later one sees one more."""
+    """The first query sees the first `seen` keys, and each later one sees one more."""
     hidden = torch.arange(k.shape[2]) >= seen + torch.arange(q.shape[2])[:, None]
     scores = q @ k.mT / math.sqrt(q.shape[-1])
     weights = (scores - scores.amax(-1, keepdim=True)).exp() * ~hidden
@@ -133,14 +152,14 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, seen: int) -> Tensor:
 
 @chapter.exercise(
     points=3,
-    section="The KV cache",
+    section="kv-cache",
     inputs=_new_tokens_and_cache,
     observe=_step,
     forbid="scaled_dot_product_attention",
 )
 def decode_step(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
     k, v = _extended(cache, k, v)
-    queries = F.pad(q, (0, 0, k.shape[2] - q.shape[2], 0))  # made-up ones for the old tokens
+    queries = F.pad(q, (0, 0, k.shape[2] - q.shape[2], 0))  # zeros for the cached tokens
     return F.scaled_dot_product_attention(queries, k, v, is_causal=True)[:, :, -q.shape[2] :]
 
 
@@ -157,34 +176,43 @@ def _(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
 
 @decode_step.mistake(
     "Your mask is the top of the triangle, so the first new token sees only the text's first "
-    "token. The new tokens are the last ones."
+    "token. The new tokens are the last ones.",
+    id="mask-top-aligned",
 )
 def _(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
     return _attend(q, *_extended(cache, k, v), seen=1)
 
 
 @decode_step.mistake(
-    "There is no mask. That is right for one new token, but of several, the first sees the others."
+    "There is no mask. That is right for one new token, but of several, the first sees the others.",
+    id="no-mask",
 )
 def _(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
     k, v = _extended(cache, k, v)
     return _attend(q, k, v, seen=k.shape[2])
 
 
-@decode_step.mistake("The result is right, but the new keys and values were not kept.")
+@decode_step.mistake(
+    "The result is right, but the new keys and values were not kept.", id="cache-not-updated"
+)
 def _(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
     k, v = _extended(dict(cache), k, v)
     return _attend(q, k, v, seen=k.shape[2] - q.shape[2] + 1)
 
 
-@decode_step.mistake("The cache holds the new tokens alone. The old ones must stay in it too.")
+@decode_step.mistake(
+    "The cache holds the new tokens alone. The old ones must stay in it too.",
+    id="cache-overwritten",
+)
 def _(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
     keys, values = _extended(dict(cache), k, v)
     cache.update(k=k, v=v)
     return _attend(q, keys, values, seen=keys.shape[2] - q.shape[2] + 1)
 
 
-@decode_step.mistake("The new tokens attend among themselves, and never read the cache.")
+@decode_step.mistake(
+    "The new tokens attend among themselves, and never read the cache.", id="cache-not-read"
+)
 def _(q: Tensor, k: Tensor, v: Tensor, cache: Cache) -> Tensor:
     _extended(cache, k, v)
     return _attend(q, k, v, seen=1)
@@ -227,7 +255,7 @@ def _greedy(refeeds: bool = False, forgets: bool = False, position: Any = None) 
     return greedy
 
 
-@chapter.exercise(points=3, section="Generating", inputs=_prompts, observe=_write)
+@chapter.exercise(points=3, section="generating", inputs=_prompts, observe=_write)
 def greedy_with_cache(model: Model, ids: Tensor, n_tokens: int) -> Tensor:
     cache: Cache = {}
     pieces = [ids]
@@ -240,16 +268,20 @@ def greedy_with_cache(model: Model, ids: Tensor, n_tokens: int) -> Tensor:
 greedy_with_cache.also_right(_greedy())
 greedy_with_cache.planted(_greedy(forgets=True, position=lambda seen: 0))
 greedy_with_cache.mistake(
-    "One bug is left. Every call gets an empty cache, so the model sees one token and no text."
+    "One bug is left. Every call gets an empty cache, so the model sees one token and no text.",
+    id="empty-cache",
 )(_greedy(forgets=True))
 greedy_with_cache.mistake(
-    "One bug is left. The model takes every new token for the first of the text, at position 0."
+    "One bug is left. The model takes every new token for the first of the text, at position 0.",
+    id="always-position-zero",
 )(_greedy(position=lambda seen: 0))
 greedy_with_cache.mistake(
-    "Each position is one too far. Positions count from 0, so after n tokens the next is at n."
+    "Each position is one too far. Positions count from 0, so after n tokens the next is at n.",
+    id="position-one-too-far",
 )(_greedy(position=lambda seen: seen + 1))
 greedy_with_cache.mistake(
     "You feed the whole text at every step. Feed only what the cache has not seen.",
+    id="whole-text-fed",
     only="tokens fed in each call",
 )(_greedy(refeeds=True))
 
@@ -271,7 +303,7 @@ def _agreed(logits: Tensor, draft: Tensor) -> int:
     return int((logits.argmax(-1)[: len(draft)] == draft).cumprod(0).sum())
 
 
-@chapter.exercise(points=4, section="Generating", inputs=_drafts)
+@chapter.exercise(points=4, section="generating", inputs=_drafts)
 def accept_draft(logits: Tensor, draft: Tensor) -> Tensor:
     return logits.argmax(-1)[: _agreed(logits, draft) + 1]
 
@@ -287,14 +319,16 @@ def _(logits: Tensor, draft: Tensor) -> Tensor:
 
 
 @accept_draft.mistake(
-    "You kept only the draft's good tokens. The row after them is sound too, and gives one more."
+    "You kept only the draft's good tokens. The row after them is sound too, and gives one more.",
+    id="no-correction-token",
 )
 def _(logits: Tensor, draft: Tensor) -> Tensor:
     return draft[: _agreed(logits, draft)]
 
 
 @accept_draft.mistake(
-    "You counted every match, even after a miss. Those rows follow a token that will not be there."
+    "You counted every match, even after a miss. Those rows follow a token that will not be there.",
+    id="matches-after-miss",
 )
 def _(logits: Tensor, draft: Tensor) -> Tensor:
     best = logits.argmax(-1)
@@ -302,12 +336,16 @@ def _(logits: Tensor, draft: Tensor) -> Tensor:
 
 
 @accept_draft.mistake(
-    "You trusted every row. After a wrong draft token, the model was continuing the wrong text."
+    "You trusted every row. After a wrong draft token, the model was continuing the wrong text.",
+    id="every-row-trusted",
 )
 def _(logits: Tensor, draft: Tensor) -> Tensor:
     return logits.argmax(-1)
 
 
-@accept_draft.mistake("When the whole draft is right, the last row gives one more token for free.")
+@accept_draft.mistake(
+    "When the whole draft is right, the last row gives one more token for free.",
+    id="no-bonus-token",
+)
 def _(logits: Tensor, draft: Tensor) -> Tensor:
     return logits.argmax(-1)[: min(_agreed(logits, draft) + 1, len(draft))]

@@ -24,7 +24,7 @@ from t2l.grading.judge.verdict import TOO_LARGE
 
 _POLL_SECONDS = 0.1
 _START_SECONDS = 180
-_SPARE_MIB = 128  # so that, where the kernel has a limit of its own, that one is met first
+_SPARE_MIB = 128  # lets the kernel's own limit, on Linux, act first and name the line
 _ENVIRONMENT = {
     "CUDA_VISIBLE_DEVICES": "-1",
     "HF_HUB_OFFLINE": "1",
@@ -129,7 +129,7 @@ class _Watch:
             self.run.events.append(event)
             if event["step"] != self.run.step:
                 self.run.step, self.step_seconds = event["step"], 0.0
-            if "pid" in event:  # on Windows, not that of the launcher which was started
+            if "pid" in event:  # on Windows, the process that was started is only a launcher
                 self.most_bytes = event["resident"] + (self.limits.memory_mib + _SPARE_MIB) * MIB
                 with contextlib.suppress(psutil.Error):
                     self.process = psutil.Process(event["pid"])
@@ -144,7 +144,8 @@ class _Watch:
             processor, resident = sum(self.process.cpu_times()[:2]), self.process.memory_info().rss
         except psutil.Error:
             return True
-        spent = processor - self.processor or _POLL_SECONDS
+        # A step that used no processor time is asleep, and is charged for the wait.
+        spent = processor - self.processor if processor != self.processor else _POLL_SECONDS
         self.processor = processor
         self.step_seconds += spent
         if resident > self.most_bytes:
@@ -192,6 +193,6 @@ async def run_job(job: dict[str, Any]) -> Run:
                 async with started(folder) as client:
                     cell = asyncio.create_task(execute(client, code))
                     await _follow(cell, _Watch(events, job, run))
-        except Exception as error:  # whatever befalls one kernel, the class is still graded
+        except Exception as error:  # one failed kernel must not stop the other notebooks
             run.failure = f"{type(error).__name__}: {error}"
     return run

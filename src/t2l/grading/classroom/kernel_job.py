@@ -35,7 +35,7 @@ from t2l.grading.judge.verdict import NOT_STARTED, WRONG, Verdict
 
 
 @contextmanager
-def _ceiling(data_bytes: int) -> Iterator[None]:
+def _resource_limits(data_bytes: int) -> Iterator[None]:
     """On Linux a large allocation fails at its own line. Elsewhere the grader kills the kernel."""
     if sys.platform != "linux":
         yield
@@ -62,7 +62,7 @@ def _no_input(*args: object, **kwargs: object) -> NoReturn:
     raise EOFError("input() waits for someone to type, and nobody is there")
 
 
-def _nothing(*args: object, **kwargs: object) -> bool:
+def _do_nothing(*args: object, **kwargs: object) -> bool:
     return True
 
 
@@ -105,8 +105,8 @@ class _Session:
         self.seen: dict[str, Any] = {}
         self.answers: dict[str, Any] = {}
         self.modules: dict[str, dict[str, ModuleType]] = {}
-        self.step, self.flags, self.skipped = "", 0, set[str]()
-        self.resting = _used_bytes()
+        self.step, self.future_flags, self.skipped = "", 0, set[str]()
+        self.bytes_at_start = _used_bytes()
 
     def record(self, **event: Any) -> None:
         if os.getpid() != self.pid:  # the notebook forked
@@ -120,13 +120,13 @@ class _Session:
             self.record(skipped=display.shorten(command.strip(), 100))
 
     def prepare(self) -> None:
-        """A notebook's surroundings, with nobody watching and nobody to type."""
+        """Give the code the names that a notebook has, with display and input switched off."""
         shell = _Shell(self.skip)
-        names = {"display": _nothing, "exit": sys.exit, "quit": sys.exit}
+        names = {"display": _do_nothing, "exit": sys.exit, "quit": sys.exit}
         vars(self.notebook).update(names, get_ipython=lambda: shell)
         sys.modules["__main__"] = self.notebook
-        vars(builtins)["input"], vars(t2l)["check"] = _no_input, _nothing
-        sys.breakpointhook = get_ipython().display_pub.publish = _nothing
+        vars(builtins)["input"], vars(t2l)["check"] = _no_input, _do_nothing
+        sys.breakpointhook = get_ipython().display_pub.publish = _do_nothing
         for cell, source in self.job["cells"].items():
             lines = [line + "\n" for line in source.split("\n")]
             linecache.cache[f"<cell {cell}>"] = (len(source), None, lines, f"<cell {cell}>")
@@ -137,11 +137,11 @@ class _Session:
         source = "\n" * (statement["line"] - 1) + statement["code"]
         file = f"<cell {statement['cell']}>"
         try:
-            code = compile(source, file, "exec", self.flags, dont_inherit=True)
-            self.flags |= code.co_flags & __future__.annotations.compiler_flag
+            code = compile(source, file, "exec", self.future_flags, dont_inherit=True)
+            self.future_flags |= code.co_flags & __future__.annotations.compiler_flag
             with time_limit(self.limits.seconds), self.memory_limit():
                 exec(code, vars(self.notebook))
-            if self.memory_share() > 1:  # where there is no ceiling
+            if self.memory_share() > 1:  # outside Linux, the allocation itself does not fail
                 raise MemoryError
         except BaseException as error:
             self.record(fault=explain(error, "__main__", place(file, statement["line"])))
@@ -179,23 +179,23 @@ class _Session:
         return verdict.status != WRONG
 
     def memory_limit(self) -> AbstractContextManager[None]:
-        return _ceiling(self.resting + self.limits.memory_mib * MIB)
+        return _resource_limits(self.bytes_at_start + self.limits.memory_mib * MIB)
 
     def memory_share(self) -> float:
-        return (_used_bytes() - self.resting) / (self.limits.memory_mib * MIB)
+        return (_used_bytes() - self.bytes_at_start) / (self.limits.memory_mib * MIB)
 
     def run(self) -> None:
         self.prepare()
         self.record(pid=self.pid, resident=psutil.Process().memory_info().rss)
         steps = {s["key"]: partial(self.execute, s) for s in self.job["statements"]}
         steps |= {name: partial(self.check, name) for name in self.exams}
-        for step, take in steps.items():
+        for step, run_step in steps.items():
             self.step = step
             self.record()
             with redirect_stdout(Transcript()), redirect_stderr(Transcript()):
-                went_well = take()
+                went_well = run_step()
             if not went_well and self.memory_share() > 0.5:
-                return  # what it left in memory would starve the rest, which get a new kernel
+                return  # it left too little memory, so the other steps get a new kernel
 
 
 def main(job_file: str) -> None:

@@ -80,7 +80,7 @@ class _Marking:
         self.faults = {s.key: s.error for s in self.statements if s.error}
         self.skipped: dict[str, str] = {}
         self.verdicts: dict[str, Verdict] = {}
-        self.plain_only = False
+        self.definitions_only = False
 
     def definitions(self, name: str) -> list[Statement]:
         return [statement for statement in self.statements if name in statement.defines]
@@ -93,7 +93,7 @@ class _Marking:
         """Reach a verdict on every exercise, or return the reason why not."""
         seconds, restarts, failure = 0.0, 0, ""
         for _ in range(3 * MOST_RESTARTS + len(self.names)):
-            runnable = [s for s in self.statements if s.plain or not self.plain_only]
+            runnable = [s for s in self.statements if s.plain or not self.definitions_only]
             run = await kernel.run_job(
                 {
                     "seed": self.settings.seed,
@@ -106,20 +106,23 @@ class _Marking:
                     "checks": [name for name in self.names if name not in self.verdicts],
                 }
             )
-            if run.failure and failure:  # once can be a port that another kernel took first
+            # One failure to start is tried again: another kernel may have taken its port.
+            if run.failure and failure:
                 return f"The grader's kernel failed ({run.failure[:300]})."
             failure = run.failure
-            self.absorb(run)
+            self.take_events(run)
             if len(self.verdicts) == len(self.names):
                 return ""
             seconds += run.statement_seconds
-            restarts += not failure and run.step not in self.names
-            self.plain_only = (
+            if not failure and run.step not in self.names:  # a statement ended the kernel
+                restarts += 1
+            self.definitions_only = (
                 restarts >= MOST_RESTARTS or seconds > self.settings.limits.notebook_seconds
             )
         return "Too many of its statements crash or hang."
 
-    def absorb(self, run: kernel.Run) -> None:
+    def take_events(self, run: kernel.Run) -> None:
+        """Keep what a kernel found. Its last step has failed, unless it has a verdict."""
         for event in run.events:
             if "fault" in event:
                 self.faults[event["step"]] = event["fault"]
@@ -129,10 +132,9 @@ class _Marking:
                 evidence = tuple(map(tuple, event["verdict"]["evidence"]))
                 self.verdicts[event["step"]] = Verdict(**event["verdict"] | {"evidence": evidence})
         if run.step in self.names:
-            where = "".join(f", at {self.place(s)}" for s in self.definitions(run.step)[-1:])
-            self.verdicts.setdefault(
-                run.step, Verdict(WRONG, f"Your answer {run.ending}{where or '.'}")
-            )
+            definitions = self.definitions(run.step)
+            where = f", at {self.place(definitions[-1])}" if definitions else "."
+            self.verdicts.setdefault(run.step, Verdict(WRONG, f"Your answer {run.ending}{where}"))
         for statement in self.statements:
             if statement.key == run.step:
                 self.faults.setdefault(run.step, f"{run.ending}, at {self.place(statement)}")
@@ -148,16 +150,20 @@ class _Marking:
 
     def notes(self) -> tuple[str, ...]:
         answers = {s.key for name in self.names for s in self.definitions(name)[-1:]}
-        notes = ["The notebook crashed or hung too often, so only its definitions were run."]
-        notes *= self.plain_only
+        notes = []
+        if self.definitions_only:
+            notes.append(
+                "The notebook crashed or hung too often, so only its definitions were run."
+            )
         for statement in self.statements:
             if command := self.skipped.get(statement.key):
                 notes.append(f"Shell commands and magics are not run: {statement.key}: {command}")
             fault = self.faults.get(statement.key, "")
             if fault and statement.key not in answers and "NotImplementedError" not in fault:
                 notes.append(f"Code in cell {statement.cell} {fault}")
-        more = [f"There are {len(notes) - MOST_NOTES} more such notes."] * (len(notes) > MOST_NOTES)
-        return (*notes[:MOST_NOTES], *more)
+        if len(notes) > MOST_NOTES:
+            return (*notes[:MOST_NOTES], f"There are {len(notes) - MOST_NOTES} more such notes.")
+        return tuple(notes)
 
 
 async def _grade(submission: Submission, settings: Settings) -> Result:
@@ -188,23 +194,23 @@ def grade(
 ) -> list[Result]:
     """The results, in the submissions' order. Ctrl+C or a termination ends every kernel first."""
 
-    async def one(submission: Submission, turn: asyncio.Semaphore) -> Result:
+    async def grade_one(submission: Submission, turn: asyncio.Semaphore) -> Result:
         async with turn:
             result = await _grade(submission, settings)
         progress()
         return result
 
-    async def everything() -> list[Result]:
+    async def grade_all() -> list[Result]:
         turn = asyncio.Semaphore(jobs)
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(one(submission, turn)) for submission in submissions]
+            tasks = [group.create_task(grade_one(submission, turn)) for submission in submissions]
         return [task.result() for task in tasks]
 
     # ZeroMQ needs a selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         loop = runner.get_loop()
         asyncio.set_event_loop(loop)
-        main = loop.create_task(everything())
+        main = loop.create_task(grade_all())
         stops = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
         before = {n: signal.getsignal(n) for n in stops if signal.getsignal(n) != signal.SIG_IGN}
         try:

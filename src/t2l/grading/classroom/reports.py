@@ -13,7 +13,7 @@ from functools import cache
 from html import escape
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from t2l.grading.classroom.marking import GRADED, Result, Settings, best_marks
 from t2l.grading.judge.verdict import WRONG
@@ -68,6 +68,7 @@ def record(result: Result, settings: Settings) -> dict[str, Any]:
             "max_score": mark.points,
             "message": mark.message,
             "misconception": mark.verdict.misconception or None,
+            "misconception_id": mark.verdict.misconception_id or None,
         }
         for mark in result.marks
     ]
@@ -93,17 +94,32 @@ def _provenance(settings: Settings) -> dict[str, Any]:
     }
 
 
-def misconceptions(results: Sequence[Result]) -> list[tuple[str, int, int, str]]:
-    """Each exercise's mistakes, the commonest first: how many made it, out of how many graded."""
+class Tally(NamedTuple):
+    """How many answers to an exercise had one misconception, out of how many were graded."""
+
+    exercise: str
+    answers: int
+    graded: int
+    message: str
+    id: str  # empty for the wrong answers that match no known misconception
+
+
+def misconceptions(results: Sequence[Result]) -> list[Tally]:
+    """Each exercise's misconceptions, counted by ID, the commonest first."""
     marks = [mark for result in results for mark in result.marks]
     graded = Counter(mark.name for mark in marks)
-    counts = Counter(
-        (mark.name, mark.verdict.misconception or "(no known misconception)")
-        for mark in marks
-        if mark.verdict.status == WRONG
-    )
-    rows = [(name, count, graded[name], message) for (name, message), count in counts.items()]
-    return sorted(rows, key=lambda row: (-row[1], row))
+    counts: Counter[tuple[str, str]] = Counter()
+    messages = {}
+    for mark in marks:
+        if mark.verdict.status == WRONG:
+            key = mark.name, mark.verdict.misconception_id
+            counts[key] += 1
+            messages[key] = mark.verdict.misconception or "(no known misconception)"
+    tallies = [
+        Tally(name, count, graded[name], messages[name, id], id)
+        for (name, id), count in counts.items()
+    ]
+    return sorted(tallies, key=lambda tally: (-tally.answers, tally.exercise, tally.message))
 
 
 def gradescope(results: Sequence[Result], settings: Settings) -> dict[str, Any]:
@@ -131,7 +147,7 @@ def feedback_page(result: Result, settings: Settings) -> str:
         file=escape(result.file),
         outcome=outcome(result),
         marks="\n".join(mark.render(link=False).html for mark in result.marks),
-        notes=notes and f"<h2>Notes</h2><ul>{notes}</ul>",
+        notes=f"<h2>Notes</h2><ul>{notes}</ul>" if notes else "",
         sha256=result.sha256 or "not read",
         **_provenance(settings),
     )
@@ -140,14 +156,14 @@ def feedback_page(result: Result, settings: Settings) -> str:
 def _csv(rows: Iterable[Sequence[object]]) -> str:
     """A spreadsheet runs text that starts like a formula, so such text gets an apostrophe."""
 
-    def inert(cell: object) -> object:
+    def as_text(cell: object) -> object:
         return (
             f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@＝＋－＠]", cell) else cell
         )
 
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, row) for row in rows)
-    return "\ufeff" + text.getvalue()  # without the mark, Excel does not read UTF-8
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_text, row) for row in rows)
+    return "\ufeff" + text.getvalue()  # without this byte-order mark, Excel does not read UTF-8
 
 
 def _grades_csv(results: Sequence[Result], folders: Sequence[str], settings: Settings) -> str:
@@ -184,8 +200,10 @@ def write(out: Path, results: Sequence[Result], settings: Settings) -> None:
     folders = [_folder(number, result.file) for number, result in enumerate(results, 1)]
     create(out / "grades.csv", _grades_csv(results, folders, settings))
     create(out / "grades.json", as_json([record(result, settings) for result in results]))
-    header = ("exercise", "count", "graded", "misconception", "format")
-    counts = [(*row, FORMAT) for row in misconceptions(results)]
+    header = ("exercise", "count", "graded", "misconception", "format", "misconception_id")
+    counts = [
+        (t.exercise, t.answers, t.graded, t.message, FORMAT, t.id) for t in misconceptions(results)
+    ]
     create(out / "misconceptions.csv", _csv([header, *counts]))
     for result, folder in zip(results, folders, strict=True):
         create(out / folder / "feedback.html", feedback_page(result, settings))

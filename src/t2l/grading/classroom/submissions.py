@@ -118,7 +118,7 @@ class Search:
     def __init__(self, paths: list[Path], allow_none: bool = False) -> None:
         self.ignored: list[str] = []
         self.for_reading: list[str] = []
-        self._room = 0
+        self._unzipped_bytes_left = 0
         if missing := [path for path in paths if not (path.is_file() or path.is_dir())]:
             raise Refusal(f"There is no file or folder {_printable(str(missing[0]))}.")
         self.submissions: list[Submission] = []
@@ -130,7 +130,8 @@ class Search:
                     self.for_reading.append(name)
                     continue
                 seen[name] += 1
-                name += f" ({seen[name]})" if seen[name] > 1 else ""
+                if seen[name] > 1:
+                    name += f" ({seen[name]})"
                 self.submissions.append(replace(found, file=name))
         if not self.submissions:
             where = _printable(", ".join(map(str, paths)))
@@ -144,7 +145,7 @@ class Search:
         elif path.suffix.lower() != ".zip":
             yield from self._file(path, prefix[:-1] or path.name)
         else:
-            self._room = ZIP_BYTES
+            self._unzipped_bytes_left = ZIP_BYTES
             try:
                 yield from self._zip(path, prefix, nested=False)
             except Refusal as problem:
@@ -152,7 +153,8 @@ class Search:
 
     def _wanted(self, name: str, zips: bool = True) -> bool:
         wanted = bool(_NOTEBOOK.search(name)) or (zips and name.lower().endswith(".zip"))
-        self.ignored += [_printable(name)] * (not wanted)
+        if not wanted:
+            self.ignored.append(_printable(name))
         return wanted
 
     def _folder(self, folder: Path, prefix: str) -> Iterator[Submission]:
@@ -173,7 +175,7 @@ class Search:
         if not path.is_file():
             yield Submission(name, problem="It is a broken link, or not an ordinary file.")
             return
-        self._room = ZIP_BYTES
+        self._unzipped_bytes_left = ZIP_BYTES
         try:
             with path.open("rb") as stream:
                 yield from self._contents(stream, name, nested=False)
@@ -208,9 +210,9 @@ class Search:
                 and self._wanted(prefix + name, zips=not nested)
             ]
             size = sum(member.file_size for _, member in members)
-            if size > self._room:
+            if size > self._unzipped_bytes_left:
                 raise Refusal(f"Unzipped, it passes the limit of {ZIP_BYTES // MIB:,} MiB.")
-            self._room -= size
+            self._unzipped_bytes_left -= size
             for name, member in members:
                 yield from self._member(archive, member, name)
 

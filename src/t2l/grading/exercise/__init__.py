@@ -1,8 +1,9 @@
 """How an exercise is declared: a reference, its inputs, and wrong solutions that really run."""
 
+import hashlib
 import inspect
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -56,9 +57,15 @@ class Mistake:
     """A misconception: code that has it, and what to tell a learner whose answer acts the same."""
 
     answer: Answer
+    id: str
     message: str
     section: str
     only: str | None  # when the result is a dict: the one entry that gives the mistake away
+
+
+def derived_id(message: str) -> str:
+    """The ID of a mistake that was declared without one. It changes when the message does."""
+    return "auto-" + hashlib.sha256(message.encode()).hexdigest()[:8]
 
 
 @dataclass
@@ -92,19 +99,31 @@ class Exercise:
         return (names + [f"argument {i + 1}" for i in range(len(names), count)])[:count]
 
     def mistake(
-        self, message: str, *, section: str = "", only: str | None = None
+        self, message: str, *, id: str = "", section: str = "", only: str | None = None
     ) -> Callable[[A], A]:
-        """Declare a wrong solution. The message names the misconception, never the code to type."""
+        """Declare a wrong solution. The message names the misconception, never the code to type.
+
+        id: the misconception's name in the grade files, such as `exp-overflow`. Wrong solutions
+            of one exercise share it if they share the message.
+        section: where the chapter explains it, if that is not the exercise's own section.
+        only: when the result is a dict, the one entry that gives the mistake away.
+        """
+        id = id or derived_id(message)
 
         def declare(answer: A) -> A:
-            self.mistakes.append(Mistake(answer, message, section or self.section, only))
+            if any(known.id == id and known.message != message for known in self.mistakes):
+                raise ValueError(f"{self.name} has two different messages with the ID {id!r}.")
+            self.mistakes.append(Mistake(answer, id, message, section or self.section, only))
             return answer
 
         return declare
 
-    def wrong_entry(self, key: str, value: object, message: str, *, section: str = "") -> None:
+    def wrong_entry(
+        self, key: str, value: object, message: str, *, id: str = "", section: str = ""
+    ) -> None:
         """Declare one wrong value in a prediction, which is a dict from a function of nothing."""
-        self.mistake(message, section=section, only=key)(lambda: self.reference() | {key: value})
+        declare = self.mistake(message, id=id, section=section, only=key)
+        declare(lambda: self.reference() | {key: value})
 
     def also_right(self, answer: A) -> A:
         """Declare a right answer written another way. Tests hold the check to accepting it."""
@@ -123,12 +142,20 @@ class Exercise:
 
 
 class Chapter:
-    """The exercises of one chapter, named as its notebook is: `Chapter("07-logits")`."""
+    """The exercises of one chapter, named as its notebook is: `Chapter("07-logits")`.
 
-    def __init__(self, name: str) -> None:
+    `sections` gives an ID to each heading that feedback links to: `{"flops": "Counting FLOPs"}`.
+    """
+
+    def __init__(self, name: str, sections: Mapping[str, str] | None = None) -> None:
         self.name = name
         self.number = int(name[:2])
+        self.sections = dict(sections or {})
         self.exercises: list[Exercise] = []
+
+    def heading(self, section: str) -> str:
+        """The heading of the section with this ID. A heading may also stand for itself."""
+        return self.sections.get(section, section)
 
     def exercise(
         self,
@@ -143,7 +170,7 @@ class Chapter:
     ) -> Callable[[Answer], Exercise]:
         """Declare the function or class below as an exercise's reference; they share their name.
 
-        section: the heading, in the chapter, that explains the idea.
+        section: the ID of the chapter's section that explains the idea, or else its heading.
         inputs: yields the cases, the smallest first. A prediction has none.
         observe: `observe(answer, *args)` gives what to compare, if that is not `answer(*args)`.
         forbid: names of library functions that would do the work, separated by spaces.

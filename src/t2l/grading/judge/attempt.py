@@ -20,7 +20,7 @@ from t2l.grading.judge.compare import difference
 from t2l.grading.judge.faults import TooSlow, Transcript
 
 LIBRARIES = {"torch", "numpy", "scipy", "einops", "transformers", "tokenizers", "t2l"}
-_OURS = "t2l.grading."
+_GRADER_PREFIX = "t2l.grading."
 
 
 @dataclass
@@ -101,12 +101,12 @@ def forbidden_calls(exercise: Exercise, answer: Answer) -> Iterator[list[str]]:
     """
     seen: list[str] = []
     names = exercise.forbid | {exercise.name, "cost"}
-    declared = str(getattr(answer, "__module__", "")).startswith(_OURS)
+    is_declared_answer = str(getattr(answer, "__module__", "")).startswith(_GRADER_PREFIX)
 
     def notice(module: str, name: str) -> None:
         library = module.partition(".")[0]
-        if declared and module.startswith(_OURS):  # a wrong solution may build on the reference
-            return
+        if is_declared_answer and module.startswith(_GRADER_PREFIX):
+            return  # a wrong solution in checks/ may build on the reference
         if library == "t2l" or (library in LIBRARIES and name in exercise.forbid):
             seen.append(f"{library}'s {name}")
 

@@ -47,7 +47,7 @@ class Difference:
         return replace(self, sentence=sentence, part=part)
 
 
-def _plainly(expected: str, received: str) -> Difference:
+def _expected_and_received(expected: str, received: str) -> Difference:
     return Difference(f"Expected {expected}, received {received}.", expected, received)
 
 
@@ -59,16 +59,18 @@ def _labelled(value: Any, label: object) -> str:
     return f"{text} ({label})" if is_whole(text) and text != str(label) else str(label)
 
 
-def _kinds(expected: Any, received: Any) -> Difference:
-    sentence = _plainly(kind(expected), kind(received)).sentence
+def _different_kinds(expected: Any, received: Any) -> Difference:
+    sentence = _expected_and_received(kind(expected), kind(received)).sentence
     return Difference(sentence, *(_labelled(x, kind(x)) for x in (expected, received)))
 
 
 def _layouts(expected: Tensor, received: Tensor) -> Difference | None:
     pair = expected, received
     if expected.shape != received.shape:
-        found = _kinds(*pair)
-        shapes = _plainly(*(f"shape {axes(x.shape)}" if x.ndim else kind(x) for x in pair))
+        found = _different_kinds(*pair)
+        shapes = _expected_and_received(
+            *(f"shape {axes(x.shape)}" if x.ndim else kind(x) for x in pair)
+        )
         return replace(found, sentence=shapes.sentence)
     if expected.dtype != received.dtype:
         sentence = f"Right shape, but expected dtype {expected.dtype}, received {received.dtype}."
@@ -88,7 +90,7 @@ def _contents(expected: Tensor, received: Tensor, wrong: Tensor) -> Difference:
     sentence = f"Right shape, wrong contents: element {axes(at)} {values}"
     sides = show(expected), show(received)
     if not at:
-        return _plainly(*sides)
+        return _expected_and_received(*sides)
     if all(map(is_whole, sides)):
         return Difference(sentence, *sides)
     *row, start = at
@@ -136,7 +138,11 @@ def _numbers(expected: Any, received: Any, tolerance: float) -> Difference | Non
     if same:
         return None
     sides = show(expected), show(received)
-    return _plainly(*sides) if sides[0] != sides[1] else _plainly(str(expected), str(received))
+    return (
+        _expected_and_received(*sides)
+        if sides[0] != sides[1]
+        else _expected_and_received(str(expected), str(received))
+    )
 
 
 def _near(expected: Near, received: Near) -> Difference | None:
@@ -173,7 +179,9 @@ def _entries(expected: Mapping, received: Mapping, tolerance: float) -> Differen
 def _items(expected: Sequence, received: Sequence, tolerance: float) -> Difference | None:
     """Short lists are shown whole, where that makes the difference plain to see."""
     if len(expected) != len(received):
-        found = _plainly(f"a length of {len(expected)}", f"a length of {len(received)}")
+        found = _expected_and_received(
+            f"a length of {len(expected)}", f"a length of {len(received)}"
+        )
         return _in_full(found, expected, received)
     for index, pair in enumerate(zip(expected, received, strict=True)):
         if inner := difference(*pair, tolerance):
@@ -216,5 +224,7 @@ def difference(expected: Any, received: Any, tolerance: float) -> Difference | N
         {bytes, bytearray},
         {set, frozenset},
     ):
-        return None if expected == received else _plainly(show(expected), show(received))
-    return _kinds(expected, received)
+        return (
+            None if expected == received else _expected_and_received(show(expected), show(received))
+        )
+    return _different_kinds(expected, received)

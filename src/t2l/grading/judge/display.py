@@ -12,7 +12,8 @@ from torch import Tensor
 
 _MOST_ELEMENTS = 48
 _MOST_CHARACTERS = 400
-_MOST_ITEMS = _MOST_CHARACTERS // 3 + 1  # so many never fit, so a list that was cut ends in "…"
+# An item takes 3 characters or more, so a list cut to this length is too long, and gets a "…".
+_MOST_ITEMS = _MOST_CHARACTERS // 3 + 1
 _KINDS: list[tuple[Any, str]] = [
     (bool | np.bool_, "True or False"),
     (numbers.Real, "a number"),
@@ -45,13 +46,13 @@ def kind(value: Any) -> str:
     return next((words for types, words in _KINDS if isinstance(value, types)), other)
 
 
-def _legible(x: Tensor) -> bool:
+def _can_be_listed(x: Tensor) -> bool:
     return x.numel() <= _MOST_ELEMENTS and not x.is_meta and x.layout == torch.strided
 
 
 def _number(value: float) -> str:
     """Five digits; but a count that was worked out as a float keeps all of its own."""
-    short = f"{value + 0.0:.5g}"
+    short = f"{value + 0.0:.5g}"  # adding 0.0 turns -0.0 into 0.0
     if value.is_integer() and abs(value) < 2**53 and float(short) != value:
         return str(int(value))
     return re.sub(r"e\+?(-?)0*", r"e\1", short)
@@ -62,7 +63,7 @@ def show(value: Any, depth: int = 0) -> str:
     if depth > 6:
         return "…"
     if isinstance(value, Tensor):
-        return show(value.tolist()).replace(", ", ",") if _legible(value) else kind(value)
+        return show(value.tolist()).replace(", ", ",") if _can_be_listed(value) else kind(value)
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf":
         return show(value.tolist(), depth + 1) if value.size <= _MOST_ELEMENTS else kind(value)
     if isinstance(value, float):

@@ -16,8 +16,10 @@ from t2l.grading.judge.faults import TooSlow, explain, own_lines, time_limit
 from t2l.grading.judge.limits import Limits
 from t2l.grading.judge.verdict import NOT_STARTED, PASSED, WRONG, Verdict
 
+NO_RETURN_ID = "no-return"  # the one misconception that any exercise can have
 _NO_RETURN = "Your function has no `return`, so its result is None."
-_SPELLINGS = {"a list": "a tuple", "one number": "a number"}  # of one kind of prediction
+# In a prediction, a list does for a tuple, and a tensor with no axes for a number.
+_SAME_KIND = {"a list": "a tuple", "one number": "a number"}
 
 
 def _blank(value: Any) -> bool:
@@ -31,6 +33,7 @@ class Examination:
 
     def __init__(self, exercise: Exercise, seed: int = 0) -> None:
         self.exercise, self.seed = exercise, seed
+        self.heading = exercise.chapter.heading(exercise.section)
         with standard_conditions():
             torch.default_generator.manual_seed(seed + 1)  # for layers that `inputs` builds
             self.cases = list(exercise.inputs(Draw(f"{exercise.name} {seed}")))
@@ -43,7 +46,7 @@ class Examination:
         return [attempt(self.exercise, answer, case, self.seed) for case in self.cases]
 
     @cached_property
-    def _mistaken(self) -> list[tuple[Mistake, list[Outcome]]]:
+    def _outcomes_of_mistakes(self) -> list[tuple[Mistake, list[Outcome]]]:
         return [(mistake, self._run(mistake.answer)) for mistake in self.exercise.mistakes]
 
     def _same(self, known: Outcome, given: Outcome, only: str | None = None) -> bool:
@@ -56,7 +59,7 @@ class Examination:
             a, b = a[only], b[only]
         return difference(a, b, self.exercise.tolerance) is None
 
-    def _shown_by(
+    def _matching_case(
         self, known: list[Outcome], given: list[Outcome], cases: list[int], only: str | None = None
     ) -> int | None:
         """If the answer acts as the known code does on all these cases, one where both go wrong.
@@ -75,21 +78,24 @@ class Examination:
         return proof[0] if proof else None
 
     def _diagnose(self, given: list[Outcome]) -> tuple[Mistake, int] | None:
-        """Match on every case. Failing that, leave out the designed ones: there a second
-        mistake, such as an overflow, can hide the first."""
+        """The known mistake that the answer acts like, and a case that shows it.
+
+        If none matches on every case, the cases with a note are left out. There a second mistake,
+        such as an overflow, can hide the first. The rest must then point to one misconception.
+        """
         everything = list(range(len(self.cases)))
         ordinary = [i for i in everything if not self.cases[i].note]
         for cases in (everything, ordinary):
             matches = [
                 (mistake, index)
-                for mistake, known in self._mistaken
-                if (index := self._shown_by(known, given, cases, mistake.only)) is not None
+                for mistake, known in self._outcomes_of_mistakes
+                if (index := self._matching_case(known, given, cases, mistake.only)) is not None
             ]
-            if matches and (cases is everything or len({m.message for m, _ in matches}) == 1):
+            if matches and (cases is everything or len({m.id for m, _ in matches}) == 1):
                 return matches[0]
         return None
 
-    def _error(self, error: BaseException, module: str) -> str:
+    def _error_headline(self, error: BaseException, module: str) -> str:
         if isinstance(error, Unusable):
             return shorten(str(error))
         if stub := stubs.reached(error):
@@ -107,23 +113,25 @@ class Examination:
         evidence = {"Input": arguments, "About this input": case.note}
         headline = ""
         if given.error:
-            headline = self._error(given.error, module)
+            headline = self._error_headline(given.error, module)
         elif found := difference(expected, received, self.exercise.tolerance):
             if case.args or self.exercise.observe:
                 headline = found.sentence
-                evidence["Shown below"] = found.part and f"{found.part}."
+                evidence["Shown below"] = f"{found.part}." if found.part else ""
                 evidence |= {"Expected": found.expected, "Received": found.received}
+            else:  # a prediction: to show the expected value would give the solution away
+                headline = self._wrong_prediction(expected, received)
+        if given.changed:
+            changed = f"Your answer changed its input `{given.changed}`."
+            if headline:
+                evidence["Also"] = changed
             else:
-                headline = self._wrong_prediction(expected, received)  # the value is the solution
-        changed = given.changed and f"Your answer changed its input `{given.changed}`."
-        if changed:
-            evidence["Also" if headline else "Why it matters"] = (
-                changed if headline else "The caller still needs it. Leave it as it came."
-            )
+                headline = changed
+                evidence["Why it matters"] = "The caller still needs it. Leave it as it came."
         return Verdict(
             WRONG,
-            headline or changed,
-            self.exercise.section,
+            headline,
+            self.heading,
             evidence=tuple((label, text) for label, text in evidence.items() if text),
             printed=shorten(given.printed.strip()),
         )
@@ -138,7 +146,7 @@ class Examination:
         wanted, given = expected[key], received[key]
         if given is Ellipsis:
             return f"{show(key)} has no answer yet."
-        if kind(wanted) != _SPELLINGS.get(kind(given), kind(given)):
+        if kind(wanted) != _SAME_KIND.get(kind(given), kind(given)):
             return f"For {show(key)}, write {kind(wanted)}. You wrote {kind(given)}, {show(given)}."
         if isinstance(given, tuple | list) and any(type(n) is int and n == 0 for n in given):
             return f"For {show(key)}, {show(given)} is not right. Write 1,000 as `1000` or `1_000`."
@@ -156,7 +164,7 @@ class Examination:
             verdict = self._verdict(given, calls, module)
         ran = verdict.status == WRONG and not given[0].error
         if ran and not self.exercise.mutates and stubs.lacks_return(answer):
-            return replace(verdict, misconception=_NO_RETURN)
+            return replace(verdict, misconception=_NO_RETURN, misconception_id=NO_RETURN_ID)
         return verdict
 
     def _verdict(self, given: list[Outcome], calls: list[str], module: str) -> Verdict:
@@ -172,15 +180,20 @@ class Examination:
         ]
         if failed and exercise.unrepaired:
             planted = self._run(exercise.unrepaired)
-            if self._shown_by(planted, given, list(range(len(given)))) is not None:
+            if self._matching_case(planted, given, list(range(len(given)))) is not None:
                 return Verdict(NOT_STARTED, "Not started: it still acts as the faulty code did.")
         if calls:
             headline = f"Your answer calls {calls[0]}. Here the point is to do that work yourself."
-            return Verdict(WRONG, headline, exercise.section)
+            return Verdict(WRONG, headline, self.heading)
         if not failed:
             return Verdict(PASSED, "Passed.")
         if diagnosis := self._diagnose(given):
             mistake, index = diagnosis
             verdict = self._report(index, given[index], module, mistake.only)
-            return replace(verdict, misconception=mistake.message, section=mistake.section)
+            return replace(
+                verdict,
+                misconception=mistake.message,
+                misconception_id=mistake.id,
+                section=exercise.chapter.heading(mistake.section),
+            )
         return self._report(failed[0], given[failed[0]], module)

@@ -52,7 +52,7 @@ def time_limit(seconds: float) -> Iterator[None]:
             before = now
             if used > seconds and not finished.is_set():
                 throw(ctypes.py_object(TooSlow))
-                used = seconds - 0.5  # again soon, should a bare `except` catch it
+                used = seconds - 0.5  # throw again soon, in case a bare `except` caught it
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -103,7 +103,7 @@ def explain(error: BaseException, module: str, otherwise: str = "") -> str:
 
 
 def _outer_loop(steps: list[tuple[str, int]]) -> tuple[str, int]:
-    """The outermost loop that was running. The very line at which it stopped is luck."""
+    """The outermost loop that was running. The exact line at which it stopped varies by run."""
     for filename, line in steps:
         found, depth = None, sys.maxsize
         for number in range(line, 0, -1):

@@ -35,7 +35,8 @@ def check(answer: Answer) -> Feedback:
     # A lambda or a wrapped function does not know its own name, but the notebook does.
     scope = caller.f_globals | dict(caller.f_locals)
     names = [getattr(answer, "__name__", "")] + [k for k, v in scope.items() if v is answer]
-    exercise = next(filter(None, map(checks.find, filter(str.isidentifier, names))), None)
+    found = (checks.find(name) for name in names)
+    exercise = next((exercise for exercise in found if exercise is not None), None)
     if exercise is None:
         raise Refusal(f"No exercise is named {names[-1]!r}. Keep the name that its task gives.")
     verdict = Examination(exercise).judge(answer)

@@ -50,7 +50,8 @@ def _definition(code: CodeType) -> ast.FunctionDef | None:
             tree = ast.parse(f"if True:\n{block}" if indented else block)
     except (SyntaxError, ValueError, tokenize.TokenError):
         return None
-    ast.increment_lineno(tree, code.co_firstlineno - 1 - indented)
+    added_lines = 1 if indented else 0
+    ast.increment_lineno(tree, code.co_firstlineno - 1 - added_lines)
     functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
     return next((node for node in functions if node.name == code.co_name), None)
 

@@ -12,17 +12,18 @@ MARKS = {PASSED: "✓", WRONG: "✗", NOT_STARTED: "○"}
 TOO_LARGE = "asked for more memory than it may have"
 
 _HUES = {PASSED: "green", WRONG: "red", NOT_STARTED: "grey"}
-_LITERAL = ("Input", "Expected", "Received", "It printed")
+_SHOWN_AS_CODE = ("Input", "Expected", "Received", "It printed")
 
 
 @dataclass(frozen=True)
 class Verdict:
     status: str
     headline: str
-    section: str = ""
-    misconception: str = ""
+    section: str = ""  # the heading to read again
+    misconception: str = ""  # its message
     evidence: tuple[tuple[str, str], ...] = ()  # labelled lines: the input, expected, received
     printed: str = ""
+    misconception_id: str = ""
 
     @property
     def lines(self) -> list[str]:
@@ -51,7 +52,8 @@ class Mark:
         """With `link`, it is for a folder beside chapters/, and links to the section."""
         status = self.verdict.status
         colour = "light-dark({},{})".format(*HUES[_HUES[status]])
-        text, html = map(list, zip(*self._lines(link), strict=True))
+        lines = self._lines(link)
+        text, html = [text for text, _ in lines], [html for _, html in lines]
         text[0] = f"{self.name}  {MARKS[status]}  {text[0]}"
         html[0] = f'<b style="color:{colour}">{MARKS[status]} {self.name}</b> &nbsp;{html[0]}'
         style = f"border-left:4px solid {colour};padding:.3em .8em;overflow-wrap:anywhere"
@@ -59,17 +61,20 @@ class Mark:
         return Rich("\n  ".join(text), f'<div style="{style}">{body}</div>')
 
     def _lines(self, link: bool) -> list[tuple[str, str]]:
+        """Each line, as text and as HTML."""
         verdict = self.verdict
         headline = verdict.headline
         if verdict.status == PASSED:
-            headline = f"Passed: {self.points} point{'s' * (self.points != 1)}."
+            headline = "Passed: 1 point." if self.points == 1 else f"Passed: {self.points} points."
         lines = [(headline, with_code(headline))]
         if verdict.misconception:
             lines.append((verdict.misconception, f"<b>{with_code(verdict.misconception)}</b>"))
         for label, fact in (*verdict.evidence, ("It printed", verdict.printed)):
+            if not fact:
+                continue
             literal = f'<code style="white-space:pre-wrap">{escape(fact)}</code>'
-            shown = literal if label in _LITERAL else with_code(fact)
-            lines += [(f"{label}: {fact}", f"{escape(label)}: {shown}")] * bool(fact)
+            shown = literal if label in _SHOWN_AS_CODE else with_code(fact)
+            lines.append((f"{label}: {fact}", f"{escape(label)}: {shown}"))
         if verdict.section:
             title, where = verdict.section.replace("`", ""), f"in chapter {int(self.chapter[:2])}."
             address = (
