@@ -25,6 +25,11 @@ def check(answer: Answer) -> Feedback:
     """Check an answer to one of the book's exercises: `t2l.check(split_heads)`.
 
     The answer's name says which exercise it is for. It runs on the CPU, on small inputs.
+
+    >>> def lm_head(x, weight):
+    ...     return x @ weight.T
+    >>> t2l.check(lm_head)
+    lm_head  ✓  Passed: 2 points.
     """
     if not callable(answer):
         raise Refusal(
