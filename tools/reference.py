@@ -22,8 +22,9 @@ def difference() -> str | None:
         return f"the model is {os.environ['T2L_MODEL']}"
     if not isinstance(try_to_load_from_cache(GPT2, "model.safetensors"), str):
         return "GPT-2 is not downloaded"
-    if book.device().type != "cpu":
-        return f"the device is {book.device()}"
+    # Where it is named, it is not tried here: that would take a part of the GPU from the kernel.
+    if (device := os.environ.get("T2L_DEVICE") or str(book.device())) != "cpu":
+        return f"the device is {device}"
     if torch.__version__.split("+")[0] != torch_pin():
         return f"torch is {torch.__version__}, not {torch_pin()}"
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
