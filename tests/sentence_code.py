@@ -34,8 +34,8 @@ def _altered(node):
     names = set()
     for part in [*targets, *(c.func for c in calls if isinstance(c, ast.Call))]:
         root = part
-        while isinstance(root, ast.Attribute | ast.Subscript):
-            root = root.value
+        while isinstance(root, ast.Attribute | ast.Subscript | ast.Call):
+            root = root.func if isinstance(root, ast.Call) else root.value
         if root is not part and isinstance(root, ast.Name):
             names.add(root.id)
     return names

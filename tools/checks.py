@@ -43,7 +43,8 @@ class Checks:
         """Side by side, but not on a GPU, whose memory is one notebook's, nor without xdist."""
         on_gpu = variables.get("T2L_DEVICE") == "cuda"
         if self.python == OURS and not on_gpu:
-            arguments = ("-n", WORKERS, "--dist", spread, *arguments)
+            # By default xdist starts last with the files of fewest tests, which are the slowest.
+            arguments = ("-n", WORKERS, "--dist", spread, "--no-loadscope-reorder", *arguments)
             variables |= ONE_THREAD
         return self.python.run("pytest", "-q", "-rsfE", *arguments, **variables)
 
