@@ -74,11 +74,16 @@ def reached(every):
             touched -= one.sets
     cells = {every[place].cell for place in chosen}  # there a model may be altered by another name
     chosen |= {place for place, one in enumerate(every) if one.cell in cells and one.alters}
-    needed = set()
-    for place, one in reversed(list(enumerate(every))):
-        if place in chosen or (one.sets | one.alters) & needed:
-            chosen.add(place)
-            needed = (needed - one.sets) | one.reads
+    before = None
+    while chosen != before:
+        before, needed = set(chosen), set()
+        mentioned = set().union(*(every[place].reads for place in chosen))
+        for place, one in reversed(list(enumerate(every))):
+            # A function may call one that is defined below it.
+            called = one.source.startswith("def ") and one.sets & mentioned
+            if place in chosen or called or (one.sets | one.alters) & needed:
+                chosen.add(place)
+                needed = (needed - one.sets) | one.reads
     return [every[place] for place in sorted(chosen)]
 
 
