@@ -75,6 +75,17 @@ class Lab:
         with self.page.expect_response(is_saved):
             self.page.keyboard.press("ControlOrMeta+s")
 
+    def in_a_terminal(self, command, folder):
+        """What the command prints. The terminal is drawn on a canvas, so it goes by a file."""
+        self.page.keyboard.press("ControlOrMeta+Shift+L")
+        with self.page.expect_websocket(lambda socket: "/terminals/" in socket.url) as opened:
+            self.page.locator('.jp-LauncherCard[title*="terminal"]').click()
+        opened.value.wait_for_event("framereceived")
+        self.page.locator(".jp-Terminal").click()
+        self.page.keyboard.type(f'{command} > "{folder / "said"}" 2>&1; exit\n')
+        self.page.locator(".jp-Terminal").wait_for(state="detached")
+        return (folder / "said").read_text(encoding="utf-8")
+
 
 def grade(folder):
     command = [sys.executable, "-m", "t2l", "grade"]
@@ -134,8 +145,8 @@ def test_from_a_clone_through_a_chapter_and_its_exercises_to_an_update(chromium,
         lab.notebook.get_by_role("link", name="01-the-whole-trip (newer).ipynb").click()
         lab.expect_open("exercises/01-the-whole-trip%20(newer).ipynb")
         lab.notebook.locator("strong", has_text="Revised example.").wait_for()
+        progress = lab.in_a_terminal("t2l grade", tmp_path)
 
     assert "# 2. Revised " in (work / "chapters" / "02-tokenizer.ipynb").read_text("utf-8")
     assert {name: (work / name / FIRST).read_bytes() for name in mine} == mine
-    progress = grade(book)
     assert "2 of 208 points." in progress and "the book's newer version" in progress

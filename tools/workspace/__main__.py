@@ -1,7 +1,9 @@
 """`python run.py lab`: update the workspace, then start JupyterLab in it."""
 
 import os
+import shlex
 import sys
+import sysconfig
 from pathlib import Path
 
 from jupyterlab.labapp import main as start_lab
@@ -34,6 +36,9 @@ def lab_options(given: list[str], first_page: str) -> list[str]:
     options = [f"--LabApp.app_settings_dir={SETTINGS}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.append("--allow-root")
+    if os.name != "nt":  # Jupyter may choose a login shell, which can reset PATH and lose `t2l`
+        shell = shlex.quote(os.environ.get("SHELL") or "sh")
+        options.append(f"--ServerApp.terminado_settings=shell_command={shell}")
     if any(map(_chooses_a_folder, given)):
         return [*options, *given]
     start = [f"--ServerApp.root_dir={WORK}", f"--LabApp.default_url=/lab/tree/{first_page}"]
@@ -47,6 +52,7 @@ def main() -> None:
         print(f"run.py: {WORK} could not be updated: {error.strerror}.", file=sys.stderr)
         sys.exit(2)
     first_page = notices.PAGE if has_news else "chapters/01-the-whole-trip.ipynb"
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     sys.stdout.flush()
     start_lab(lab_options(sys.argv[1:], first_page))
 
