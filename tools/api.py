@@ -9,8 +9,16 @@ from typing import Any
 from tools import ROOT
 
 PAGE = ROOT / "docs" / "reference.md"
-MODULES = ("t2l", "t2l.book", "t2l.text", "t2l.model", "t2l.measure", "t2l.distributed")
-MODULES += ("t2l.figures", "t2l.errors")
+MODULES = (
+    "t2l",
+    "t2l.book",
+    "t2l.text",
+    "t2l.model",
+    "t2l.measure",
+    "t2l.distributed",
+    "t2l.figures",
+    "t2l.errors",
+)
 OPENING = """# Reference
 
 The public functions and classes. `python run.py api` writes this page from their docstrings, and a
