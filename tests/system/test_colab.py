@@ -102,8 +102,8 @@ def test_with_an_address_the_package_comes_from_the_repository(colab, tmp_path, 
     repository = tmp_path / archives.BOOK
     settings = {
         f"url.{repository.as_uri()}.insteadOf": ADDRESS,
-        "user.name": "Ada",
-        "user.email": "ada@example.invalid",
+        "user.name": "Owner",
+        "user.email": "test@example.invalid",
         "commit.gpgSign": "false",
     }
     monkeypatch.setenv("GIT_CONFIG_COUNT", str(len(settings)))

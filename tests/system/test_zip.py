@@ -11,7 +11,7 @@ from tests.downloads import download_menu
 from tools import ROOT, archives
 from tools.exercises import holds_answers
 
-ADDRESS = "https://github.com/Ada/fork"
+ADDRESS = "https://github.com/Owner/fork"
 EXERCISE, LARGE = "exercises/07-logits", "chapters/15-more-than-one-device"
 SECRET = b"return my_own_" + b"answer"  # in two parts, since this file is in the zip too
 
@@ -35,7 +35,7 @@ def first(tmp_path_factory):
 @pytest.fixture(scope="module")
 def site(first, tmp_path_factory):
     """Built by a reader who has left answers all over the unzipped book."""
-    book = unzip(first, tmp_path_factory.mktemp("读者 Ada"))
+    book = unzip(first, tmp_path_factory.mktemp("读者 Owner"))
     exercise = book / f"{EXERCISE}.ipynb"
     exercise.write_bytes(exercise.read_bytes().replace(b"raise NotImplementedError", SECRET))
     strays = ("work/exercises/07-logits.ipynb", "exercises/07-logits-Copy1.ipynb", "mine.py")
@@ -81,8 +81,8 @@ def test_the_workflows_address_reaches_the_buttons_and_every_download(site, seco
         (site / f"{page}.html").read_text(encoding="utf-8")
         for page in (EXERCISE, LARGE, "chapters/cheat-sheet")
     )
-    colab = "https://colab.research.google.com/github/Ada/fork/blob/main"
-    binder = "https://mybinder.org/v2/gh/Ada/fork/main?urlpath=lab/tree"
+    colab = "https://colab.research.google.com/github/Owner/fork/blob/main"
+    binder = "https://mybinder.org/v2/gh/Owner/fork/main?urlpath=lab/tree"
     for service in (colab, binder):
         assert exercise.count(f'href="{service}/{EXERCISE}.ipynb"') == 2  # the menu and the box
     assert f"{colab}/{LARGE}.ipynb" in large and binder not in large

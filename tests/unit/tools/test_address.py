@@ -18,7 +18,7 @@ from tools.repository import Repository, named_in, web_address
 from tools.site import toc_pages
 from tools.site_launch import services
 
-URL = "https://github.com/Ada/my.book"
+URL = "https://github.com/Owner/my.book"
 NAMES = ("chapters/07-logits", "chapters/16-put-it-together", "exercises/07-logits")
 
 
@@ -52,11 +52,11 @@ def split(path):
         f"git+{URL}",
         f"{URL}?tab=readme-ov-file#readme",
         f"{URL}/tree/main/chapters",
-        "github.com/Ada/my.book",
-        "http://www.GitHub.com/Ada/my.book",
-        "git@github.com:Ada/my.book.git",
-        "ssh://git@github.com:22/Ada/my.book.git",
-        "https://ada:secret@github.com/Ada/my.book",
+        "github.com/Owner/my.book",
+        "http://www.GitHub.com/Owner/my.book",
+        "git@github.com:Owner/my.book.git",
+        "ssh://git@github.com:22/Owner/my.book.git",
+        "https://owner:secret@github.com/Owner/my.book",
     ],
 )
 def test_each_form_that_people_paste_is_one_address(pasted):
@@ -72,12 +72,12 @@ def test_other_hosts_keep_their_groups_and_ports():
     "pasted",
     [
         "",
-        "Ada/book",
-        "https://github.com/Ada",
-        "https://github.com/Ada/my book",
-        'https://github.com/Ada/a"b',
-        "https://github.com/Ada/..",
-        "https://github.com:x/Ada/book",
+        "Owner/book",
+        "https://github.com/Owner",
+        "https://github.com/Owner/my book",
+        'https://github.com/Owner/a"b',
+        "https://github.com/Owner/..",
+        "https://github.com:x/Owner/book",
         "https://[/a/b",
         "https://ada.github.io/book/chapters",
         "file:///home/ada/book",
@@ -96,7 +96,7 @@ def test_the_command_changes_the_address_and_the_install_cells_alone(book):
     config = (book / "_config.yml").read_text(encoding="utf-8").splitlines()
     before = {name: split(book / f"{name}.ipynb")[1] for name in NAMES}
     assert set_address("https://gitlab.com/old/name", book) == 0
-    assert set_address("git@github.com:Ada/my.book.git", book) == 0
+    assert set_address("git@github.com:Owner/my.book.git", book) == 0
 
     now = (book / "_config.yml").read_text(encoding="utf-8").splitlines()
     assert [new for old, new in zip(config, now, strict=True) if old != new] == [f'  url: "{URL}"']
