@@ -2,13 +2,13 @@
 
 import argparse
 import sys
-import tempfile
 from pathlib import Path
 
 import nbformat
 
 from tools import ROOT, Stop
 from tools.exercises import fingerprint, holds_answers, read
+from tools.files import write_whole
 from tools.package_note import Notebook, with_note
 from tools.repository import EXAMPLE, Repository, named_in, with_address
 from tools.site import toc_pages
@@ -30,10 +30,7 @@ def _replace(path: Path, text: str) -> bool:
     """Write it whole or not at all, and say whether it changed."""
     if path.read_text(encoding="utf-8") == text:
         return False
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_text(text, encoding="utf-8", newline="\n")
-        draft.replace(path)
+    write_whole(path, text.encode())
     return True
 
 

@@ -2,12 +2,12 @@
 
 import json
 import re
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from t2l.grading.classroom.submissions import fingerprint
 from tools.exercises import sources
+from tools.package_note import other_cells
 
 FOLDERS = ("chapters", "exercises", "solutions")
 
@@ -46,15 +46,6 @@ def may_replace(path: Path) -> bool:
     return not path.exists() or fingerprints(path.read_bytes(), path.suffix).untouched
 
 
-def write(path: Path, data: bytes) -> None:
-    """Whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        draft.replace(path)
-
-
 def beside(path: Path, word: str, number: int) -> Path:
     """`07-logits (newer).ipynb`, and after it `07-logits (newer 2).ipynb`."""
     return path.with_stem(f"{path.stem} ({word}{f' {number}' if number > 1 else ''})")
@@ -82,9 +73,7 @@ def of_page(data: bytes) -> bytes:
 def of_notebook(data: bytes, folder: str, generated: str | None = None) -> bytes:
     """A notebook, without the cells that install the package, which the workspace has."""
     notebook = json.loads(data)
-    notebook["cells"] = [
-        cell for cell in notebook["cells"] if "package-note" not in cell["metadata"].get("tags", [])
-    ]
+    notebook["cells"] = other_cells(notebook)
     notebook["metadata"]["t2l"] = {
         "generated": generated or fingerprint(sources(notebook)),
         # Chapters and solutions define what the exercises ask for, and must earn no points.

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from tools.files import write_whole
 from tools.workspace import copies
 
 PAGE = "updates.md"
@@ -35,5 +36,5 @@ def publish(notices: list[str], work: Path) -> bool:
     items = "".join(f"- {notice}\n" for notice in notices)
     onward = "On to [chapter 1](chapters/01-the-whole-trip.ipynb)."
     text = f"# Your work and the book's updates\n\n{items}\n{ADVICE}\n\n{onward}\n"
-    copies.write(page, copies.stamped_page(text))
+    write_whole(page, copies.stamped_page(text))
     return any(notice not in before for notice in notices)

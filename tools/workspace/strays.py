@@ -11,6 +11,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from tools.files import write_whole
 from tools.workspace import copies
 from tools.workspace.notices import link
 
@@ -66,8 +67,8 @@ class _Collector:
         usual = self.work / name
         others = (copies.beside(usual, "earlier", number) for number in itertools.count(1))
         target = next(filter(copies.may_replace, itertools.chain([usual], others)))
-        copies.write(target, data)
-        copies.write(record, "\n".join([*known, str(marks.now)]).encode())
+        write_whole(target, data)
+        write_whole(record, "\n".join([*known, str(marks.now)]).encode())
         yield f"What you typed in {place} is now in {link(target)}."
 
     def from_top_of_work(self) -> Iterator[str]:

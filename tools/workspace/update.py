@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tools.files import write_whole
 from tools.workspace import copies, strays
 from tools.workspace.notices import link
 
@@ -22,7 +23,7 @@ def _update(copy: Path, fresh: bytes, original: str | None = None) -> Iterator[s
     """`original` is the fingerprint of the book's own file, which answers brought in still have."""
     edition = copies.fingerprints(fresh, copy.suffix).generated
     if copies.may_replace(copy) and _fingerprints(copy).generated != edition:
-        copies.write(copy, fresh)
+        write_whole(copy, fresh)
     is_current = _fingerprints(copy).generated in (edition, original or edition)
     for spare in filter(copies.may_replace, _newer_copies(copy)):
         if is_current or _fingerprints(spare).generated != edition:
@@ -33,7 +34,7 @@ def _update(copy: Path, fresh: bytes, original: str | None = None) -> Iterator[s
     if newer is None:
         names = (copies.beside(copy, "newer", number) for number in itertools.count(1))
         newer = next(filter(copies.may_replace, names))
-        copies.write(newer, fresh)
+        write_whole(newer, fresh)
     if not _fingerprints(newer).untouched:  # the learner has gone on in the newer one
         return
     if _fingerprints(copy).now is None:
