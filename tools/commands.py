@@ -20,6 +20,7 @@ MAINTAINER_TOOLS = {
     "address": "set the repository's address, in the site and in every notebook",
     "api": "write docs/reference.md from the docstrings",
     "messages": "extract the package's messages into a gettext template",
+    "translations": "list what the Chinese edition lacks, and check what it has",
     "look": "build some pages, check them and take screenshots",
 }
 

@@ -42,8 +42,9 @@ def template() -> Catalog:
     found = Catalog(project="tokens-to-logits", header_comment="# From Tokens to Logits")
     for file, line, message, *_ in extract_from_dir(PACKAGE, METHODS, keywords=KEYWORDS):
         found.add(message, locations=[(file, line)])
-    for text in (*messages_in_data(), *_alt_texts()):
-        found.add(text)
+    for folder, more in (("ledger", messages_in_data()), ("figures", _alt_texts())):
+        for text in more:
+            found.add(text, locations=[(folder, 0)])
     return found
 
 

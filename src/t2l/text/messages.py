@@ -6,7 +6,20 @@ The English is written where it is used, as a literal, and is the message's key 
 
 import gettext
 
-catalogue = gettext.NullTranslations()
+from t2l.text.languages import language, translations
+
+
+class _Catalogue(gettext.NullTranslations):
+    """The package's messages, in the language that T2L_LANG names at the moment."""
+
+    def gettext(self, message: str) -> str:
+        return translations(language(), "messages/*").get(message, message)
+
+    def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
+        return self.gettext(msgid1 if n == 1 else msgid2)
+
+
+catalogue: gettext.NullTranslations = _Catalogue()
 
 
 def say(message: str, /, **slots: object) -> str:

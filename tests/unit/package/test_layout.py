@@ -14,6 +14,7 @@ PACKAGE = Path(t2l.__file__).parent
 LAYERS = [  # each may import from those below it
     {"__init__", "__main__"},
     {"cli", "course", "site"},
+    {"translation"},
     {"figures", "grading"},
     {"book", "distributed", "losses", "measure"},
     {"model"},

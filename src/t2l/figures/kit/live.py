@@ -14,6 +14,7 @@ import traitlets
 
 from t2l.errors import Refusal
 from t2l.figures.kit.bundle import join, shared_css
+from t2l.text.captions import caption
 from t2l.text.messages import say
 
 
@@ -61,6 +62,7 @@ class LiveFigure(anywidget.AnyWidget):
             known = ", ".join(self._state_traits())
             slots = {"figure": type(self).__name__, "name": repr(unknown[0]), "known": known}
             raise Refusal(say("{figure} has no {name}. It takes {known}.", **slots))
+        state = self._reworded(state, caption)
         script, (module,) = join(self._file("drawing.js"))
         esm, css = f"{script}\nexport default {module}.default;", shared_css() + self._own_css()
         try:
@@ -73,6 +75,11 @@ class LiveFigure(anywidget.AnyWidget):
     def _constants(cls) -> dict[str, Any]:
         """Data that every instance draws from, such as formulas. No notebook stores it."""
         return {}
+
+    @classmethod
+    def _reworded(cls, state: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+        """Some of the traits, with `change` applied to the words that a notebook gave them."""
+        return state
 
     @classmethod
     def _file(cls, name: str) -> Path:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
@@ -92,6 +92,21 @@ class Plot(LiveFigure):
             series=[one._as_json() for one in series],
             rules=[{"label": label, "y": _stored(at)} for label, at in (rules or {}).items()],
         )
+
+    @classmethod
+    def _reworded(cls, state: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+        def labelled(item: dict[str, Any]) -> dict[str, Any]:
+            return item | {"label": change(item["label"])}
+
+        def curve(series: dict[str, Any]) -> dict[str, Any]:
+            points = [[x, y, *map(change, tip)] for x, y, *tip in series["points"]]
+            return series | {"name": change(series["name"]), "points": points}
+
+        each = {"axes": labelled, "rules": labelled, "series": curve}
+        return {
+            name: change(value) if name == "title" else list(map(each[name], value))
+            for name, value in state.items()
+        }
 
     def to_matplotlib(self) -> Figure:
         """The same curves as a matplotlib figure in the book's style, to change or to save."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -67,6 +67,19 @@ class Quiz(LiveFigure):
 
     def __init__(self, *questions: Question) -> None:
         super().__init__(questions=[question._as_json() for question in questions])
+
+    @classmethod
+    def _reworded(cls, state: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+        def reworded(question: dict[str, Any]) -> dict[str, Any]:
+            answer = change if question["kind"] == "choice" else str
+            return question | {
+                "text": change(question["text"]),
+                "answer": answer(question["answer"]),
+                "why": change(question["why"]),
+                "wrong": [[answer(wrong), change(why)] for wrong, why in question["wrong"]],
+            }
+
+        return {name: list(map(reworded, questions)) for name, questions in state.items()}
 
     def _fallback(self) -> str:
         def folded(question: Mapping[str, str]) -> str:

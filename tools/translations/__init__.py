@@ -1,0 +1,1 @@
+"""Keep the catalogues in step with the English: `python run.py translations`."""
