@@ -1,7 +1,6 @@
 """What every chapter starts from: the sentence, the toy, the device and the model."""
 
 import os
-import textwrap
 from pathlib import Path
 
 import torch
@@ -12,6 +11,7 @@ from t2l.model.decoder import Decoder
 from t2l.model.loading import load_model, load_tokenizer
 from t2l.model.tokenizer import Tokenizer
 from t2l.text.messages import say
+from t2l.text.wrapping import wrapped
 
 __all__ = [
     "SENTENCE",
@@ -72,7 +72,7 @@ def load() -> tuple[Decoder, Tokenizer]:
             "GPT-2 could not be downloaded, so this chapter runs on `tiny`, the book's own small "
             "model. Every step works alike, but its sizes and guesses differ from the text's."
         )
-        print(textwrap.fill(notice, 85))
+        print(wrapped(notice, 85))
         model, tokenizer = load_model("tiny"), load_tokenizer("tiny")
     return model.requires_grad_(False).to(device()), tokenizer
 

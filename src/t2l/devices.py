@@ -7,6 +7,7 @@ import psutil
 import torch
 
 from t2l.errors import Refusal
+from t2l.text.messages import say
 
 
 def _fault(name: str) -> str | None:
@@ -20,8 +21,7 @@ def _fault(name: str) -> str | None:
             x = torch.ones(2, 2, device=name)
             (x @ x).sum().item()
     except RuntimeError as error:
-        cause = str(error).strip().partition("\n")[0]
-        return f"torch {torch.__version__} cannot run on the GPU ({cause})"
+        return str(error).strip().partition("\n")[0] or type(error).__name__
     return None
 
 
@@ -32,24 +32,44 @@ def choose(name: str | None) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
         if name == "cuda" and (fault := _fault(name)):
             print(
-                f"This notebook runs on the CPU, since {fault}.\n"
-                "For an older card, https://pytorch.org/get-started lists builds for older CUDA."
+                say(
+                    "This notebook runs on the CPU, since torch {version} cannot run on the GPU "
+                    "({cause}).",
+                    version=torch.__version__,
+                    cause=fault,
+                ),
+                say(
+                    "For an older card, {address} lists builds for older CUDA.",
+                    address="https://pytorch.org/get-started",
+                ),
+                sep="\n",
             )
             name = "cpu"
     elif name.startswith("cuda"):
         if not torch.cuda.is_available():
             raise Refusal(
-                f"T2L_DEVICE is {name!r}, but torch {torch.__version__} finds no CUDA GPU."
+                say(
+                    "T2L_DEVICE is {name}, but torch {version} finds no CUDA GPU.",
+                    name=repr(name),
+                    version=torch.__version__,
+                )
             )
         if fault := _fault(name):
             raise Refusal(
-                f"T2L_DEVICE is {name!r}, but {fault}. "
-                "Install a build of torch for this card, or set T2L_DEVICE to cpu."
+                say(
+                    "T2L_DEVICE is {name}, but torch {version} cannot run on the GPU ({cause}). "
+                    "Install a build of torch for this card, or set T2L_DEVICE to cpu.",
+                    name=repr(name),
+                    version=torch.__version__,
+                    cause=fault,
+                )
             )
     try:
         return torch.empty(0, device=name).device  # with its index, so that == holds for tensors
     except (RuntimeError, AssertionError):
-        raise Refusal(f"T2L_DEVICE is {name!r}, which is no device here. Try cpu.") from None
+        raise Refusal(
+            say("T2L_DEVICE is {name}, which is no device here. Try cpu.", name=repr(name))
+        ) from None
 
 
 def free_bytes(device: torch.device) -> int:

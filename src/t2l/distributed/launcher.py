@@ -19,6 +19,7 @@ import torch.distributed as dist
 from t2l.distributed import parcel
 from t2l.distributed.rank import RAISED
 from t2l.errors import Refusal
+from t2l.text.messages import say
 
 MOST_RANKS = 16  # each is a whole Python with PyTorch loaded
 
@@ -41,13 +42,25 @@ def launch(
     A rank waits `timeout` seconds at most in one collective. What the ranks print is shown last.
     """
     if not isinstance(ranks, int) or not 1 <= ranks <= MOST_RANKS:
-        raise Refusal(f"ranks is {ranks!r}. It must be a whole number from 1 to {MOST_RANKS}.")
+        raise Refusal(
+            say(
+                "ranks is {value}. It must be a whole number from 1 to {most}.",
+                value=repr(ranks),
+                most=MOST_RANKS,
+            )
+        )
     if not timeout > 0:
-        raise Refusal(f"timeout is {timeout!r}. Give a positive number of seconds.")
+        raise Refusal(
+            say("timeout is {value}. Give a positive number of seconds.", value=repr(timeout))
+        )
     if not dist.is_available():
-        raise Refusal(f"This build of torch {torch.__version__} has no torch.distributed.")
+        raise Refusal(
+            say(
+                "This build of torch {version} has no torch.distributed.", version=torch.__version__
+            )
+        )
     if not callable(job):
-        raise Refusal(f"The job must be a function, not a {type(job).__name__}.")
+        raise Refusal(say("The job must be a function, not a {type}.", type=type(job).__name__))
     plan = {"backend": _backend(device, ranks), "timeout": timeout}
 
     with tempfile.TemporaryDirectory(prefix="t2l-ranks-", ignore_cleanup_errors=True) as name:
@@ -125,7 +138,8 @@ def _failure(folder: Path) -> RankFailed:
     died = [(rank, code) for rank, code in exits if int(code) not in (RAISED, -signal.SIGTERM)]
     cause, _, details = _read(folder / "error.txt").partition("\n")
     if died:
-        cause, details = "Rank {} died with exit code {}.".format(*died[-1]), log
-    failure = RankFailed(cause or "The run ended before every rank had a result.")
+        rank, code = died[-1]
+        cause, details = say("Rank {rank} died with exit code {code}.", rank=rank, code=code), log
+    failure = RankFailed(cause or say("The run ended before every rank had a result."))
     failure.add_note((details or log)[-4000:])
     return failure

@@ -14,6 +14,7 @@ import cloudpickle
 import torch
 
 from t2l.errors import Refusal
+from t2l.text.messages import say
 
 Job = Callable[..., Any]
 
@@ -39,7 +40,9 @@ def pack(job: Job, args: tuple[Any, ...], path: Path) -> None:
         try:
             torch.save((job, args, cells), path, pickle_module=_PICKLE)
         except (pickle.PicklingError, TypeError, AttributeError) as error:
-            raise Refusal(f"The job's inputs cannot be sent to another process: {error}") from None
+            raise Refusal(
+                say("The job's inputs cannot be sent to another process: {error}", error=error)
+            ) from None
 
 
 def unpack(path: Path, device: torch.device) -> tuple[Job, tuple[Any, ...]]:

@@ -13,6 +13,7 @@ import torch
 import torch.distributed as dist
 
 from t2l.distributed import parcel
+from t2l.text.messages import say
 
 RAISED = 70  # the exit code of a rank whose job raised, as opposed to one that just died
 
@@ -47,7 +48,8 @@ def serve(folder: Path) -> None:
     try:
         _run(folder, rank, ranks)
     except BaseException as error:
-        cause = f"Rank {rank} raised {type(error).__name__}: {error}".splitlines()[0]
+        raised = f"{type(error).__name__}: {error}".splitlines()[0]
+        cause = say("Rank {rank} raised {error}", rank=rank, error=raised)
         # Only the first error is the cause. The others come from losing this rank.
         with suppress(FileExistsError), (folder / "error.txt").open("x", encoding="utf-8") as file:
             file.write(f"{cause}\n{traceback.format_exc()}")

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from t2l.errors import Refusal
 from t2l.json_files import read_object
 from t2l.ledger.families import LIMITS
 from t2l.ledger.presets import PRESETS
-from t2l.ledger.wording import Filled
-from t2l.text.messages import to_say
+from t2l.ledger.wording import Filled, said
+from t2l.text.messages import say, to_say, together
 
 CONFIG = "config.json"
+
+_ALL_PRESETS = to_say("`t2l cost --help` lists the presets.")
 
 
 def find(model: Any) -> dict[str, Any]:
@@ -25,8 +28,11 @@ def find(model: Any) -> dict[str, Any]:
         config = config.to_dict() if hasattr(config, "to_dict") else config
         if not isinstance(config, Mapping):
             raise Refusal(
-                f"A value of type {type(model).__name__} has no configuration. "
-                "Give a preset, a config.json, a folder, a hub name or a model."
+                say(
+                    "A value of type {type} has no configuration. "
+                    "Give a preset, a config.json, a folder, a hub name or a model.",
+                    type=type(model).__name__,
+                )
             )
         return {"config": config, "more_notes": _adapters(model)}
 
@@ -42,11 +48,26 @@ def find(model: Any) -> dict[str, Any]:
     # A name with no owner is far more often a mistyped preset than a model on the Hub.
     if "/" not in name or name.lower().endswith(".json") or not hub.HUB_NAME.fullmatch(name):
         close = difflib.get_close_matches(name.lower()[:60], PRESETS, n=1)
-        cure = f"Did you mean {close[0]}?" if close else "`t2l cost --help` lists the presets."
-        raise Refusal(
-            f"{name!r} is not a preset, a file, a folder or a hub name (owner/model). {cure}"
+        cure = say("Did you mean {preset}?", preset=close[0]) if close else say(_ALL_PRESETS)
+        fault = say(
+            "{name} is not a preset, a file, a folder or a hub name (owner/model).", name=repr(name)
         )
-    return {"title": name, **_read(hub.find(name, CONFIG))}
+        raise Refusal(together(fault, cure))
+    return {"title": name, **_read(hub.find(name, CONFIG, otherwise=_instead_of(name)))}
+
+
+def _instead_of(name: str) -> str:
+    """The preset whose name stands in a Hub name, as llama-3.1-8b in Llama-3.1-8B-Instruct."""
+    own = name.lower().rpartition("/")[2]
+    within = [key for key in PRESETS if re.search(rf"(?<![^-_]){re.escape(key)}(?![^-_])", own)]
+    if not within:
+        return say(_ALL_PRESETS)
+    nearest = max(within, key=len)
+    return say(
+        "If its sizes are those of {model}, the preset {preset} needs no download.",
+        model=said(PRESETS[nearest]["title"]),
+        preset=nearest,
+    )
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from torch import Tensor
 from t2l.errors import Refusal
 from t2l.model.attention import Attention, attention_weights
 from t2l.model.decoder import Decoder
+from t2l.text.messages import listed, say
 
 PARTS = ("split_heads", "attend", "merge_heads")
 
@@ -17,7 +18,13 @@ PARTS = ("split_heads", "attend", "merge_heads")
 def swapped(model: Decoder, **parts: Callable[..., Tensor]) -> Iterator[None]:
     """Inside the `with`, every layer uses the given `split_heads`, `attend` or `merge_heads`."""
     if unknown := sorted(parts.keys() - PARTS):
-        raise Refusal(f"Attention has no part {unknown[0]!r}. It has {', '.join(PARTS)}.")
+        raise Refusal(
+            say(
+                "Attention has no part {name}. It has {known}.",
+                name=repr(unknown[0]),
+                known=listed(PARTS),
+            )
+        )
     with ExitStack() as undo:
         for layer in model.modules():
             if isinstance(layer, Attention):

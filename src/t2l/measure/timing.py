@@ -7,6 +7,7 @@ from time import perf_counter
 import torch
 
 from t2l.errors import Refusal
+from t2l.text.messages import say
 
 __all__ = ["median_seconds"]
 
@@ -16,7 +17,7 @@ SHORTEST = 0.002  # seconds. A quicker job is timed several calls at a time.
 def median_seconds(job: Callable[[], object], device: torch.device | str, rounds: int = 5) -> float:
     """The median time of one call of `job` over some rounds, after a call to warm up."""
     if rounds < 1:
-        raise Refusal(f"rounds is {rounds}. A median needs at least 1.")
+        raise Refusal(say("rounds is {value}. A median needs at least 1.", value=rounds))
     device = torch.device(device)
 
     def clock() -> float:

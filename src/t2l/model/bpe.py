@@ -11,6 +11,7 @@ from itertools import pairwise
 import regex
 
 from t2l.errors import Refusal
+from t2l.text.messages import say
 
 Pair = tuple[bytes, bytes]
 Merges = list[Pair]
@@ -121,6 +122,12 @@ class BPE:
         pieces = []
         for i in ids:
             if not 0 <= i < self.vocab_size:
-                raise Refusal(f"ID {i} is outside the vocabulary, 0 to {self.vocab_size - 1}.")
+                raise Refusal(
+                    say(
+                        "ID {id} is outside the vocabulary, 0 to {last}.",
+                        id=i,
+                        last=self.vocab_size - 1,
+                    )
+                )
             pieces.append(self.vocab[i])
         return b"".join(pieces).decode("utf-8", errors="backslashreplace")

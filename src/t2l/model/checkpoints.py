@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from t2l.errors import Refusal
 from t2l.model.decoder import Decoder
+from t2l.text.messages import say
 
 # A module's name here, and its names in a GPT-2 and in a Llama-style checkpoint.
 NAMES = {
@@ -73,7 +74,12 @@ def read_tensors(files: Sequence[Path]) -> dict[str, Tensor]:
             tensors |= load_file(file)
         except (SafetensorError, OSError) as error:
             raise Refusal(
-                f"{file} is not a whole safetensors file ({error}). Delete it and fetch it again."
+                say(
+                    "{file} is not a whole safetensors file ({error}). Delete it and fetch it "
+                    "again.",
+                    file=file,
+                    error=error,
+                )
             ) from None
     return {re.sub(r"^(transformer|model)\.", "", name): t for name, t in tensors.items()}
 
@@ -86,13 +92,24 @@ def load_checkpoint(model: Decoder, files: Sequence[Path]) -> Decoder:
         _keep_tied_once(tensors, f"{NAMES['embedding'][not gpt2]}.weight")
     for name, parameters, transposed in _layout(model):
         if name not in tensors:
-            raise Refusal(f"The checkpoint has no tensor {name}, which its config.json calls for.")
+            raise Refusal(
+                say(
+                    "The checkpoint has no tensor {name}, which its config.json calls for.",
+                    name=name,
+                )
+            )
         tensor = tensors.pop(name)
         shape = [sum(map(len, parameters)), *parameters[0].shape[1:]][:: -1 if transposed else 1]
         if list(tensor.shape) != shape or not tensor.is_floating_point():
             raise Refusal(
-                f"The checkpoint's {name} is {list(tensor.shape)} of {tensor.dtype}, "
-                f"but its config.json calls for {shape} of floats."
+                say(
+                    "The checkpoint's {name} is {found} of {dtype}, "
+                    "but its config.json calls for {shape} of floats.",
+                    name=name,
+                    found=list(tensor.shape),
+                    dtype=tensor.dtype,
+                    shape=shape,
+                )
             )
         parts = (tensor.T if transposed else tensor).chunk(len(parameters))
         for parameter, part in zip(parameters, parts, strict=True):
@@ -101,8 +118,12 @@ def load_checkpoint(model: Decoder, files: Sequence[Path]) -> Decoder:
             torch.utils.swap_tensors(parameter, nn.Parameter(values))
     if unused := sorted(name for name in tensors if not name.endswith(CONSTANTS)):
         raise Refusal(
-            f"The checkpoint holds {unused[0]}, for which its config.json leaves no place "
-            f"({len(unused)} such tensors). The decoder would not compute the same model."
+            say(
+                "The checkpoint holds {name}, for which its config.json leaves no place "
+                "({count} such tensors). The decoder would not compute the same model.",
+                name=unused[0],
+                count=len(unused),
+            )
         )
     return model.eval()
 
@@ -112,6 +133,8 @@ def _keep_tied_once(tensors: dict[str, Tensor], table: str) -> None:
     head = tensors.pop("lm_head.weight", None)
     if head is not None and not torch.equal(head, tensors.setdefault(table, head)):
         raise Refusal(
-            "The config.json ties lm_head.weight to the embedding, but in the checkpoint the two "
-            "differ. Set tie_word_embeddings to false."
+            say(
+                "The config.json ties lm_head.weight to the embedding, but in the checkpoint the "
+                "two differ. Set tie_word_embeddings to false."
+            )
         )

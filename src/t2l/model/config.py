@@ -1,6 +1,6 @@
 """Read a `config.json` into what the decoder needs. What it cannot run exactly is refused."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import isfinite
@@ -13,6 +13,7 @@ from t2l.errors import Refusal
 from t2l.ledger.architecture import architecture
 from t2l.ledger.families import SCHEMA
 from t2l.model.rotary import Rotary
+from t2l.text.messages import listed, say
 
 Config = Mapping[str, Any]
 
@@ -67,9 +68,7 @@ class Architecture:
 def read_architecture(config: Config) -> Architecture:
     family = config.get("model_type")
     if family not in FAMILIES:
-        raise Refusal(
-            f"The book's decoder cannot run model_type={family!r}. It runs {', '.join(FAMILIES)}."
-        )
+        raise _unknown("model_type", family, FAMILIES)
     _require(config, quantization_config=None)
     found = _ledgers_sizes(config)
     sizes = Sizes(*(found[name] for name in ("V", "H", "L", "Nh", "Nkv", "Dh", "F", "context")))
@@ -104,7 +103,9 @@ def _gpt2(config: Config, sizes: Sizes, features: dict[str, Any]) -> Architectur
 
 def _llama(config: Config, sizes: Sizes, features: dict[str, Any]) -> Architecture:
     if sizes.Dh % 2:
-        raise Refusal(f"Rotary positions turn pairs of features, so Dh={sizes.Dh} must be even.")
+        raise Refusal(
+            say("Rotary positions turn pairs of features, so Dh={Dh} must be even.", Dh=sizes.Dh)
+        )
     if config["model_type"] == "mistral":  # which has a window unless its file says otherwise
         _require({**SCHEMA["family"]["mistral"]["keys"], **config}, sliding_window=None)
     if config["model_type"] == "qwen2":
@@ -124,40 +125,57 @@ def _rotary(config: Config, sizes: Sizes) -> Rotary:
     # transformers 4 writes rope_theta and rope_scaling; 5 gathers both in rope_parameters.
     scaling = config.get("rope_scaling") or config.get("rope_parameters") or {}
     if not isinstance(scaling, Mapping):
-        raise Refusal(f"The rotary settings must be a JSON object, not {scaling!r}.")
+        raise Refusal(
+            say("The rotary settings must be a JSON object, not {value}.", value=repr(scaling))
+        )
     settings = {"original_max_position_embeddings": sizes.max_positions}
     settings |= {**config, **scaling}
     _require(settings, partial_rotary_factor=1, rope_interleaved=False)
     kind = str(scaling.get("rope_type", scaling.get("type", "default")))
     if kind not in ROTARY_SETTINGS:
-        raise Refusal(
-            f"The book's decoder cannot run rope_type={kind!r}. "
-            f"It runs {', '.join(ROTARY_SETTINGS)}."
-        )
+        raise _unknown("rope_type", kind, ROTARY_SETTINGS)
     numbers = (_number(settings, key) for key in ROTARY_SETTINGS[kind])
     return Rotary(sizes.Dh, _number(settings, "rope_theta", 10000), *numbers)
+
+
+def _unknown(key: str, value: object, known: Iterable[str]) -> Refusal:
+    return Refusal(
+        say(
+            "The book's decoder cannot run {key}={value}. It runs {known}.",
+            key=key,
+            value=repr(value),
+            known=listed(known),
+        )
+    )
 
 
 def _require(config: Config, **supported: object) -> None:
     for key, value in supported.items():
         if config.get(key) not in (None, value):
             found = str(config[key])[:60]
-            raise Refusal(f"The book's decoder cannot run {key}={found}. It needs {key}={value}.")
+            raise Refusal(
+                say(
+                    "The book's decoder cannot run {key}={found}. It needs {key}={value}.",
+                    key=key,
+                    found=found,
+                    value=value,
+                )
+            )
 
 
 def _number(config: Config, key: str, default: float | None = None) -> Any:
     value = default if config.get(key) is None else config[key]
     if value is None:
-        raise Refusal(f"The configuration has no {key}, which the decoder needs.")
+        raise Refusal(say("The configuration has no {key}, which the decoder needs.", key=key))
     if type(value) not in (int, float) or not isfinite(value) or value <= 0:
-        raise Refusal(f"{key} must be a number above 0, not {value!r}.")
+        raise Refusal(
+            say("{key} must be a number above 0, not {value}.", key=key, value=repr(value))
+        )
     return value
 
 
 def _activation(config: Config, key: str, default: str) -> str:
     name = str(config.get(key, default))
     if name not in ACTIVATIONS:
-        raise Refusal(
-            f"The book's decoder cannot run {key}={name!r}. It runs {', '.join(ACTIVATIONS)}."
-        )
+        raise _unknown(key, name, ACTIVATIONS)
     return name

@@ -9,6 +9,7 @@ from t2l.errors import Refusal
 from t2l.model.decoder import Decoder
 from t2l.model.inputs import check_ids, check_mask, has_values
 from t2l.model.tokenizer import Tokenizer
+from t2l.text.messages import say
 
 
 class Candidate(NamedTuple):
@@ -20,7 +21,12 @@ class Candidate(NamedTuple):
 def next_tokens(logits: Tensor, tokenizer: Tokenizer, k: int = 5) -> list[Candidate]:
     """The k likeliest tokens, best first, from one position's logits [V]."""
     if logits.dim() != 1:
-        raise Refusal(f"Give one position's logits [V], not {list(logits.shape)}: logits[0, -1].")
+        raise Refusal(
+            say(
+                "Give one position's logits [V], not {shape}: logits[0, -1].",
+                shape=list(logits.shape),
+            )
+        )
     best = logits.float().softmax(dim=-1).topk(min(k, len(logits)))
     pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
     return [Candidate(i, tokenizer.label(i), probability) for i, probability in pairs]
@@ -65,16 +71,29 @@ def _check_request(
     """Refuse at the start, rather than after minutes of work."""
     check_ids(ids, model.sizes.V)
     if n_tokens < 0 or not temperature >= 0:
-        raise Refusal(f"n_tokens={n_tokens} and temperature={temperature} must both be 0 or more.")
+        raise Refusal(
+            say(
+                "n_tokens={count} and temperature={temperature} must both be 0 or more.",
+                count=n_tokens,
+                temperature=temperature,
+            )
+        )
     longest, limit = ids.shape[1], model.sizes.max_positions
     if mask is not None:
         check_mask(mask, *ids.shape)
         if has_values(mask):
             if not mask[:, -1].all():
-                raise Refusal("A row of the batch ends in padding. To generate, pad on the left.")
+                raise Refusal(
+                    say("A row of the batch ends in padding. To generate, pad on the left.")
+                )
             longest = int(mask.sum(dim=1).max())
     if longest + n_tokens - 1 > limit:  # the last new token is never fed back
         raise Refusal(
-            f"{longest} tokens and {n_tokens} more do not fit the model's {limit} positions. "
-            "Shorten the text or ask for fewer."
+            say(
+                "{count} tokens and {more} more do not fit the model's {limit} positions. "
+                "Shorten the text or ask for fewer.",
+                count=longest,
+                more=n_tokens,
+                limit=limit,
+            )
         )

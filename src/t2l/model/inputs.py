@@ -9,6 +9,22 @@ from torch import Tensor
 
 from t2l.errors import Refusal
 from t2l.model.config import Sizes
+from t2l.text.messages import say, to_say
+
+_PAST_THE_TABLE = (
+    to_say("Position {position} is outside the model's position table, 0 to {last}."),
+    to_say(
+        "{count} tokens do not fit the model's position table, which holds {limit} "
+        "(positions 0 to {last}). Shorten the text."
+    ),
+)
+_PAST_THE_RANGE = (
+    to_say("Position {position} is outside the model's range of rotary positions, 0 to {last}."),
+    to_say(
+        "{count} tokens do not fit the model's range of rotary positions, which holds {limit} "
+        "(positions 0 to {last}). Shorten the text."
+    ),
+)
 
 
 def has_values(tensor: Tensor) -> bool:
@@ -19,48 +35,70 @@ def has_values(tensor: Tensor) -> bool:
 def check_ids(ids: object, V: int) -> None:
     if not isinstance(ids, Tensor):
         raise Refusal(
-            f"The model takes a tensor of IDs [B,S], not a {type(ids).__name__}. "
-            "Try torch.tensor([tokenizer.encode(text)])."
+            say(
+                "The model takes a tensor of IDs [B,S], not a {type}. "
+                "Try torch.tensor([tokenizer.encode(text)]).",
+                type=type(ids).__name__,
+            )
         )
     if ids.dim() != 2:
-        raise Refusal(f"IDs must be [B,S], not {list(ids.shape)}. One sequence is [1,S].")
+        raise Refusal(
+            say("IDs must be [B,S], not {shape}. One sequence is [1,S].", shape=list(ids.shape))
+        )
     if ids.numel() == 0:
         raise Refusal(
-            f"IDs {list(ids.shape)} hold 0 tokens, and the model needs at least 1 "
-            "to look up in its embedding table. Is the text empty?"
+            say(
+                "IDs {shape} hold 0 tokens, and the model needs at least 1 "
+                "to look up in its embedding table. Is the text empty?",
+                shape=list(ids.shape),
+            )
         )
     if ids.dtype not in (torch.int64, torch.int32):
-        raise Refusal(f"IDs must be torch.int64 or torch.int32, not {ids.dtype}.")
+        raise Refusal(say("IDs must be torch.int64 or torch.int32, not {dtype}.", dtype=ids.dtype))
     if (bad := _outside(ids, V)) is not None:
         raise Refusal(
-            f"ID {bad} is outside the embedding table, whose V={V} rows are 0 to {V - 1}. "
-            "Use the tokenizer that belongs to the model."
+            say(
+                "ID {id} is outside the embedding table, whose V={V} rows are 0 to {last}. "
+                "Use the tokenizer that belongs to the model.",
+                id=bad,
+                V=V,
+                last=V - 1,
+            )
         )
 
 
 def check_mask(mask: Tensor, B: int, length: int) -> None:
     if mask.shape != (B, length):
         raise Refusal(
-            f"The mask must be [{B}, {length}], an entry for each token, cached ones included, "
-            f"not {list(mask.shape)}."
+            say(
+                "The mask must be {wanted}, an entry for each token, cached ones included, "
+                "not {shape}.",
+                wanted=[B, length],
+                shape=list(mask.shape),
+            )
         )
     if has_values(mask) and (bad := mask[(mask != 0) & (mask != 1)]).numel():
-        raise Refusal(f"The mask holds {bad[0].item()}. Use 1 for a token and 0 for padding.")
+        raise Refusal(
+            say("The mask holds {value}. Use 1 for a token and 0 for padding.", value=bad[0].item())
+        )
 
 
 def check_positions(positions: Tensor, ids: Tensor, sizes: Sizes, learned: bool) -> None:
     B, S = ids.shape
     if positions.shape not in ((B, S), (1, S)):
-        raise Refusal(f"Positions must be [{B}, {S}] or [{S}], not {list(positions.shape)}.")
+        raise Refusal(
+            say(
+                "Positions must be {batch} or {row}, not {shape}.",
+                batch=[B, S],
+                row=[S],
+                shape=list(positions.shape),
+            )
+        )
     limit = sizes.max_positions
     if (bad := _outside(positions, limit)) is not None:
-        what = "position table" if learned else "range of rotary positions"
-        if bad < 0:
-            raise Refusal(f"Position {bad} is outside the model's {what}, 0 to {limit - 1}.")
-        raise Refusal(
-            f"{bad + 1} tokens do not fit the model's {what}, which holds {limit} "
-            f"(positions 0 to {limit - 1}). Shorten the text."
-        )
+        below, above = _PAST_THE_TABLE if learned else _PAST_THE_RANGE
+        slots = {"position": bad, "count": bad + 1, "limit": limit, "last": limit - 1}
+        raise Refusal(say(below if bad < 0 else above, **slots))
 
 
 def _outside(indices: Tensor, rows: int) -> int | None:

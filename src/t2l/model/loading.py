@@ -8,6 +8,7 @@ from t2l import hub
 from t2l.errors import Refusal
 from t2l.json_files import read_object
 from t2l.model.tokenizer import Tokenizer
+from t2l.text.messages import say
 
 if TYPE_CHECKING:
     from t2l.model.decoder import Decoder
@@ -73,10 +74,17 @@ def _weight_files(name: str) -> list[Path]:
         index = hub.find(name, INDEX)
     except hub.MissingFile:
         raise Refusal(
-            f"{name} has neither {WEIGHTS} nor {INDEX}. Only safetensors are read, since a .bin "
-            "file can run code; transformers' save_pretrained converts one."
+            say(
+                "{name} has neither {weights} nor {index}. Only safetensors are read, since a .bin "
+                "file can run code; transformers' save_pretrained converts one.",
+                name=name,
+                weights=WEIGHTS,
+                index=INDEX,
+            )
         ) from None
     shards = read_object(index).get("weight_map")
     if not isinstance(shards, dict) or any(Path(str(s)).name != s for s in shards.values()):
-        raise Refusal(f"{index} needs a weight_map that names files in its own folder.")
+        raise Refusal(
+            say("{file} needs a weight_map that names files in its own folder.", file=index)
+        )
     return [hub.find(name, shard) for shard in sorted(set(shards.values()))]

@@ -12,6 +12,7 @@ from t2l import hub
 from t2l.errors import Refusal
 from t2l.json_files import read_object
 from t2l.model.bpe import BYTE_ORDER, END_OF_TEXT, VISIBLE_BYTES, Merges
+from t2l.text.messages import say
 
 # Byte-level tokenizer files spell each byte as one visible character: a space is "Ġ".
 ALPHABET = {
@@ -52,7 +53,13 @@ class Tokenizer:
         try:
             self._backend = tokenizers.Tokenizer.from_str(file.read_text(encoding="utf-8-sig"))
         except Exception as error:  # tokenizers raises nothing narrower
-            raise Refusal(f"{file} is not a tokenizer file that can be read: {error}.") from None
+            raise Refusal(
+                say(
+                    "{file} is not a tokenizer file that can be read: {error}.",
+                    file=file,
+                    error=error,
+                )
+            ) from None
         self._backend.no_truncation()
         self._backend.no_padding()
         self._added = self._backend.get_added_tokens_decoder()
@@ -69,13 +76,17 @@ class Tokenizer:
     def encode(self, text: str) -> list[int]:
         """The text's own tokens: no start or end marker is added."""
         if not isinstance(text, str):
-            raise Refusal(f"encode takes one str, not a {type(text).__name__}.")
+            raise Refusal(say("encode takes one str, not a {type}.", type=type(text).__name__))
         try:
             text.encode("utf-8")
         except UnicodeEncodeError as error:
             raise Refusal(
-                f"Character {error.start} of the text, {text[error.start]!a}, is not valid "
-                "Unicode. Was the text read in the wrong encoding?"
+                say(
+                    "Character {place} of the text, {character}, is not valid "
+                    "Unicode. Was the text read in the wrong encoding?",
+                    place=error.start,
+                    character=ascii(text[error.start]),
+                )
             ) from None
         return self._backend.encode(text, add_special_tokens=False).ids
 
@@ -120,7 +131,13 @@ class Tokenizer:
 
     def _token(self, id: int) -> str | None:
         if not 0 <= id < 2**32:
-            raise Refusal(f"ID {id} is outside the vocabulary, 0 to {self.vocab_size - 1}.")
+            raise Refusal(
+                say(
+                    "ID {id} is outside the vocabulary, 0 to {last}.",
+                    id=id,
+                    last=self.vocab_size - 1,
+                )
+            )
         return self._backend.id_to_token(id)
 
 
@@ -128,7 +145,9 @@ def _integers(ids: Iterable[SupportsIndex]) -> list[int]:
     try:
         return [i.__index__() for i in ids]
     except (TypeError, AttributeError):
-        raise Refusal("IDs must be one flat sequence of integers. Of [B,S], take a row.") from None
+        raise Refusal(
+            say("IDs must be one flat sequence of integers. Of [B,S], take a row.")
+        ) from None
 
 
 def load_merges(name: str) -> Merges:
@@ -136,6 +155,10 @@ def load_merges(name: str) -> Merges:
     saved = read_object(hub.find(name, "tokenizer.json", PINNED_REVISIONS.get(name)))
     model, decoder = saved.get("model") or {}, saved.get("decoder") or {}
     if "merges" not in model or decoder.get("type") != "ByteLevel":
-        raise Refusal(f"{name} is not a byte-level BPE tokenizer, so it has no merges of bytes.")
+        raise Refusal(
+            say(
+                "{name} is not a byte-level BPE tokenizer, so it has no merges of bytes.", name=name
+            )
+        )
     pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"])
     return [(_unspell(left), _unspell(right)) for left, right in pairs]

@@ -5,6 +5,8 @@ words that a notebook's code gives to a figure, and `pages/` for the book's pros
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +21,8 @@ ENGLISH, CHINESE = "en", "zh"
 LANGUAGES = (ENGLISH, CHINESE)
 LOCALE = Path(__file__).parents[1] / "locale"
 
+_held: list[str] = []
+
 
 def language_named(name: str) -> str:
     """`zh` for `zh`, `zh-CN` or `zh_CN.UTF-8`. No name at all means English."""
@@ -30,7 +34,17 @@ def language_named(name: str) -> str:
 
 def language() -> str:
     """Read at each use, so that a notebook can set the variable after importing the package."""
-    return language_named(os.environ.get(VARIABLE, ""))
+    return _held[-1] if _held else language_named(os.environ.get(VARIABLE, ""))
+
+
+@contextmanager
+def in_language(code: str) -> Iterator[None]:
+    """Inside the block this is the language, whatever the variable is or becomes."""
+    _held.append(code)
+    try:
+        yield
+    finally:
+        _held.pop()
 
 
 def read_catalogue(path: Path) -> "Catalog":

@@ -5,8 +5,11 @@ The English is written where it is used, as a literal, and is the message's key 
 """
 
 import gettext
+from collections.abc import Iterable
 
-from t2l.text.languages import language, translations
+from t2l.text.languages import CHINESE, language, translations
+
+_FULL_WIDTH_ENDS = tuple("。？！：；）")
 
 
 class _Catalogue(gettext.NullTranslations):
@@ -17,6 +20,9 @@ class _Catalogue(gettext.NullTranslations):
 
     def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
         return self.gettext(msgid1 if n == 1 else msgid2)
+
+    def info(self) -> dict[str, str]:
+        return {"language": "zh_CN" if language() == CHINESE else language()}
 
 
 catalogue: gettext.NullTranslations = _Catalogue()
@@ -36,3 +42,14 @@ def say_count(one: str, many: str, n: int, /, **slots: object) -> str:
 def to_say(message: str, /) -> str:
     """Mark a message that stands in a table, and goes through `say` when it is shown."""
     return message
+
+
+def together(*sentences: str) -> str:
+    """One sentence after another. A full-width mark brings its own space."""
+    spaced = [one if one.endswith(_FULL_WIDTH_ENDS) else f"{one} " for one in sentences[:-1]]
+    return "".join([*spaced, *sentences[-1:]])
+
+
+def listed(names: Iterable[str], mark: str = ",") -> str:
+    """Names for a sentence's slot. Where a name may hold a comma, let `mark` be a semicolon."""
+    return ({",": "、", ";": "；"}[mark] if language() == CHINESE else f"{mark} ").join(names)

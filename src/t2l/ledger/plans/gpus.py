@@ -14,6 +14,7 @@ from t2l.text.units import parse_bytes
 
 _RATE = r"(\d{1,18}(?:\.\d{1,18})?(?:E\+?\d{1,2})?) ?"
 _BANDWIDTH = re.compile(_RATE + r"(?:([GT])(I?)B(?:/S|PS)?)?", re.ASCII)
+_IN_BITS = re.compile("[GT]i?b")  # in gb/s, all small, the case says nothing
 _FLOPS = re.compile(_RATE + r"([GTP]?)()(?:FLOP(?:S|/S|S/S)?)?", re.ASCII)
 _POWERS = {"G": 3, "T": 4, "P": 5}
 RATES = (10**8, 10**20)  # below these lies a figure that has lost its unit
@@ -84,6 +85,14 @@ def choose_gpu(
     if memory is not None:
         chosen = replace(chosen, memory_bytes=parse_bytes(memory))
     if bandwidth is not None:
+        if _IN_BITS.search(str(bandwidth)):
+            raise Refusal(
+                say(
+                    "bandwidth is {value}, and a small b means bits. Divide by 8 and give bytes, "
+                    "such as 3.35TB/s.",
+                    value=quote(bandwidth),
+                )
+            )
         refusal = say(
             "bandwidth is {value}. Give it with its unit, such as 3.35TB/s.", value=quote(bandwidth)
         )
