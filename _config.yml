@@ -2,7 +2,7 @@ title: From Tokens to Logits
 author: the From Tokens to Logits authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [.venv, _build, work, docs, src, tests, "**.ipynb_checkpoints"]
+exclude_patterns: [.venv, _build, "**/_build", work, docs, src, tests, "**.ipynb_checkpoints"]
 
 # Set this with `python run.py address URL`, which also writes it into each notebook's install cell.
 # Pages then get their Colab and Binder buttons. For one build, T2L_REPOSITORY replaces it.

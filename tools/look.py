@@ -7,6 +7,7 @@ from pathlib import Path
 
 from playwright.sync_api import FloatRect, Page
 
+from t2l.text.languages import CHINESE, ENGLISH, LANGUAGES
 from tools import ROOT, audit, browser, site
 
 SLICE = 1500  # pixels of the page in each picture
@@ -34,13 +35,16 @@ def main() -> int:
     parser.add_argument(
         "--views", nargs="*", choices=list(browser.VIEWS), default=list(browser.VIEWS)
     )
+    parser.add_argument("--lang", choices=LANGUAGES, default=ENGLISH, help="the edition to look at")
     args = parser.parse_args()
     if missing := [path for path in args.pages if not path.is_file()]:
         parser.error(f"there is no {missing[0]}")
     pages = [path.resolve().relative_to(ROOT).with_suffix("").as_posix() for path in args.pages]
     folder = ROOT / "_build" / "look" / pages[0].replace("/", "-")
-    if site.build_pages(folder, pages):
+    if site.build_pages(folder, pages, chinese=args.lang == CHINESE):
         return 1
+    if args.lang == CHINESE:
+        pages = [f"{CHINESE}/{page}" for page in pages]
     print(f"T2L_SITE={folder / '_build' / 'html'}")
     faults: list[str] = []
     passed: set[str] = set()

@@ -1,5 +1,6 @@
 """Build the site, or a few of its pages."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -16,10 +17,13 @@ def toc_pages() -> list[str]:
     return re.findall(r"(?:root|file): ([\w/-]+)", toc)
 
 
-def _jupyter_book(folder: Path, *options: str | Path) -> int:
+def _jupyter_book(folder: Path, *options: str | Path, chinese: bool = False) -> int:
     start = "from jupyter_book.cli.main import main; main()"
     command = [sys.executable, "-c", start, "build", ROOT, "--path-output", folder, "-q", *options]
-    done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, encoding="utf-8")
+    env = os.environ | ({} if chinese else {"T2L_ENGLISH_ONLY": "1"})
+    done = subprocess.run(
+        list(map(str, command)), cwd=ROOT, env=env, capture_output=True, encoding="utf-8"
+    )
     said = done.stdout + done.stderr if done.returncode else done.stderr
     print(re.sub(r"\x1b\[[\d;]*m", "", said), end="", file=sys.stderr)
     return done.returncode
@@ -35,28 +39,35 @@ def prepare_model() -> None:
 
 
 def build(folder: Path = ROOT, strict: bool = False) -> int:
-    """Build into `folder/_build/html`. A strict build starts clean, and fails on a warning."""
+    """Build both editions into `folder/_build/html`.
+
+    A strict build starts clean, and fails on a warning.
+    """
     prepare_model()  # the build would do this too, but with its progress out of sight
     print("Building the site.", flush=True)
     folder = folder.resolve()
     if not strict:
-        return _jupyter_book(folder)
+        return _jupyter_book(folder, chinese=True)
     for part in ("html", ".doctrees"):
         shutil.rmtree(folder / "_build" / part, ignore_errors=True)
-    return _jupyter_book(folder, "--warningiserror", "--keep-going")
+    return _jupyter_book(folder, "--warningiserror", "--keep-going", chinese=True)
 
 
-def build_pages(folder: Path, pages: Sequence[str]) -> int:
-    """Build only these pages, named as in `_toc.yml`. Links to the others give warnings."""
+def build_pages(folder: Path, pages: Sequence[str], chinese: bool = False) -> int:
+    """Build only these pages, named as in `_toc.yml`. Links to the others give warnings.
+
+    With `chinese`, they are built under `zh/` too.
+    """
     folder = folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     entries = "".join(f"  - file: {page}\n" for page in pages[1:])
     toc = f"format: jb-book\nroot: {pages[0]}\n" + (f"chapters:\n{entries}" if entries else "")
     (folder / "_toc.yml").write_text(toc, encoding="utf-8")
-    return _jupyter_book(folder, "--toc", folder / "_toc.yml", "--all")
+    return _jupyter_book(folder, "--toc", folder / "_toc.yml", "--all", chinese=chinese)
 
 
 if __name__ == "__main__":
+    os.environ.pop("T2L_LANG", None)  # the model's files serve both editions
     if "--model-only" in sys.argv:
         prepare_model()
     else:

@@ -9,7 +9,10 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.errors import ConfigError
 
-from tools import ROOT, Stop, archives, site_launch
+from t2l.text.languages import language
+from t2l.text.messages import say
+from t2l.translation.standalone import standalone
+from tools import ROOT, Stop, archives, site_launch, site_note
 from tools.address import addressed, stored_form
 from tools.repository import named_in, with_address
 
@@ -38,6 +41,10 @@ class _Downloads:
         self.files: dict[str, Path] = {}
 
     def pack(self, app: Sphinx) -> None:
+        if english := app.config.t2l_english_site:  # whose build has packed them already
+            (wheel,), (book,) = (Path(english, FOLDER).glob(kind) for kind in ("*.whl", "*.zip"))
+            self.files = {"package": wheel, "book": book}
+            return
         folder = Path(app.outdir, FOLDER)
         shutil.rmtree(folder, ignore_errors=True)  # with the wheel of any earlier version
         folder.mkdir(parents=True)
@@ -51,9 +58,10 @@ class _Downloads:
         urls = {
             kind: context["pathto"](f"{FOLDER}/{path.name}", 1) for kind, path in self.files.items()
         }
+        needed, to_run = say("What a notebook needs to run"), say("To run on your machine")
         entries = [
-            ("Package (.whl)", urls["package"], "fas fa-cube", "What a notebook needs to run"),
-            ("Whole book (.zip)", urls["book"], "fas fa-file-zipper", "To run on your machine"),
+            (say("Package (.whl)"), urls["package"], "fas fa-cube", needed),
+            (say("Whole book (.zip)"), urls["book"], "fas fa-file-zipper", to_run),
         ]
         for menu in context["header_buttons"]:
             if menu.get("label") == "download-buttons":
@@ -68,14 +76,16 @@ class _Downloads:
             return
         for path in map(Path, map(app.env.doc2path, app.env.found_docs)):
             if path.suffix == ".ipynb":
-                text = stored_form(addressed(archives.unanswered(path), self.repository))
-                target = Path(app.outdir, "_sources", path.relative_to(app.srcdir))
-                target.write_text(text, encoding="utf-8", newline="\n")
+                name = path.relative_to(app.srcdir)
+                notebook = addressed(archives.unanswered(path), self.repository)
+                text = stored_form(standalone(notebook, name.as_posix(), language()))
+                Path(app.outdir, "_sources", name).write_text(text, encoding="utf-8", newline="\n")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     downloads = _Downloads()
     site_launch.connect(app, downloads.repository)
+    site_note.connect(app, downloads.repository)
     app.connect("builder-inited", downloads.pack)
     app.connect("source-read", downloads.hide_answers)
     app.connect("html-page-context", downloads.offer, priority=610)  # after the exercises' box

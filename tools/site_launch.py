@@ -7,9 +7,20 @@ from urllib.parse import quote
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
+from t2l.text.languages import ENGLISH, language
+from t2l.text.messages import say, to_say
 from tools.repository import Repository
 
 _LOGOS = {"Colab": "_static/images/logo_colab.png", "Binder": "_static/images/logo_binder.svg"}
+_IN_BROWSER = to_say(
+    "<strong>In your browser:</strong> open them in {services}. "
+    "Download your answers before you leave."
+)
+# Colab and Binder read the repository, which holds the English notebooks alone.
+_IN_BROWSER_IN_ENGLISH = to_say(
+    "<strong>In your browser, in English:</strong> open the English exercises in {services}. "
+    "Download your answers before you leave."
+)
 
 
 def link(text: str, url: str, icon: str, tooltip: str) -> dict[str, str]:
@@ -32,29 +43,41 @@ def services(repository: Repository | None, page: str, no_binder: list[str]) -> 
     return found
 
 
+def _service_button(service: str, url: str) -> dict[str, str]:
+    label = service if language() == ENGLISH else say("{service} (in English)", service=service)
+    return link(label, url, _LOGOS[service], say("Open in {service}", service=service))
+
+
 def _box(page: str, urls: dict[str, str], context: dict[str, Any]) -> str:
-    notebook = context["pathto"](f"_sources/{page}.ipynb", 1)
-    ways = [
-        '<strong>On your machine:</strong> download <a data-download="book">the book</a>, unzip '
-        'it, and run <code class="literal t2l-short">python run.py lab</code> in its folder. '
-        "In JupyterLab, open this page from the folder <em>exercises</em>. "
-        f'<a href="{context["pathto"]("chapters/setup")}">Set-up</a> has the details.'
-    ]
+    """In these messages, a slot within a tag holds the link's attributes."""
+    is_english = language() == ENGLISH
+    command = "python run.py lab" + ("" if is_english else f" --lang {language()}")
+    on_your_machine = say(
+        "<strong>On your machine:</strong> download <a {book}>the book</a>, unzip it, and run "
+        "{command} in its folder. In JupyterLab, open this page from the folder "
+        "<em>exercises</em>. <a {setup}>Set-up</a> has the details.",
+        book='data-download="book"',
+        command=f'<code class="literal t2l-short">{command}</code>',
+        setup=f'href="{context["pathto"]("chapters/setup")}"',
+    )
+    ways = [on_your_machine]
+    if not (urls and is_english):
+        notebook = context["pathto"](f"_sources/{page}.ipynb", 1)
+        in_any_jupyter = say(
+            "<strong>In Colab or any Jupyter:</strong> open <a {notebook}>this notebook</a> there, "
+            "put <a {package}>the package</a> beside it, and run the cells from the top.",
+            notebook=f'href="{notebook}" download',
+            package='data-download="package"',
+        )
+        ways.append(in_any_jupyter)
     if urls:
-        links = " or ".join(f'<a href="{url}">{name}</a>' for name, url in urls.items())
-        ways.append(
-            f"<strong>In your browser:</strong> open them in {links}. "
-            "Download your answers before you leave."
-        )
-    else:
-        ways.append(
-            f'<strong>In Colab or any Jupyter:</strong> open <a href="{notebook}" download>this '
-            'notebook</a> there, put <a data-download="package">the package</a> beside it, '
-            "and run the cells from the top."
-        )
+        first, *others = (f'<a href="{url}">{name}</a>' for name, url in urls.items())
+        links = say("{one} or {other}", one=first, other=others[0]) if others else first
+        message = _IN_BROWSER if is_english else _IN_BROWSER_IN_ENGLISH
+        ways.append(say(message, services=links))
+    title = say("To answer these exercises, run them as a notebook")
     return (
-        '<div class="admonition tip t2l-how-to-run">'
-        '<p class="admonition-title">To answer these exercises, run them as a notebook</p>'
+        f'<div class="admonition tip t2l-how-to-run"><p class="admonition-title">{title}</p>'
         f"{''.join(f'<p>{way}</p>' for way in ways)}</div>"
     )
 
@@ -70,13 +93,13 @@ def _page(
     is_notebook = context.get("page_source_suffix") == ".ipynb"
     urls = services(repository, page, app.config.t2l_no_binder) if is_notebook else {}
     if repository:
-        button = link("", repository.url, "fas fa-code-branch", "The book's repository")
+        button = link("", repository.url, "fas fa-code-branch", say("The book's repository"))
         context["header_buttons"].insert(0, button)
     if urls:
-        buttons = [link(name, url, _LOGOS[name], f"Open in {name}") for name, url in urls.items()]
+        buttons = [_service_button(name, url) for name, url in urls.items()]
         menu = {"type": "group", "icon": "fas fa-rocket", "label": "launch-buttons"}
         context["header_buttons"].insert(
-            0, {**menu, "tooltip": "Run this page", "buttons": buttons}
+            0, {**menu, "tooltip": say("Run this page"), "buttons": buttons}
         )
     if page.startswith("exercises/"):
         box = _box(page, urls, context)

@@ -27,6 +27,7 @@ _PARTS = {
     "ledger": "ledger",
     "cli": "commands",
     "site": "site",
+    "tools/site": "site",
     "": "library",
 }
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from t2l.site import (
     cheat_sheet,
+    editions,
     glossary,
     inline_code,
     links,
@@ -26,6 +27,7 @@ def _checksum(package: Path) -> int:
 
 
 def setup(app: "Sphinx") -> dict[str, Any]:
+    editions.setup(app)  # first, since it settles the language
     parts = live_figures, cheat_sheet, glossary, inline_code, links, solutions, offline, search
     for part in parts:
         part.setup(app)

@@ -14,6 +14,8 @@ from t2l import figures
 from t2l.figures.kit.bundle import shared_css
 from t2l.figures.kit.live import host_html, site_files
 from t2l.site import page_model
+from t2l.site.static_files import save
+from t2l.text.languages import ENGLISH, language
 
 HERE = Path(__file__).parent
 _HOST = re.compile(r'<div data-t2l-figure="(\w+)"')
@@ -33,25 +35,22 @@ class FigureDirective(SphinxDirective):
 
 
 class _Writer:
-    """Writes each figure's files once in a build, when a page first needs them."""
+    """Writes each figure's files once in a build, when a page first needs them.
+
+    Only the English build writes them. The Chinese pages load the same files.
+    """
 
     def __init__(self) -> None:
-        self.written: dict[str, set[str]] = {}  # each figure's files
+        self.written: set[str] = set()
         self.has_model = False
-
-    def save(self, app: Sphinx, files: dict[str, str]) -> None:
-        folder = Path(app.outdir, "_static", "t2l")
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
 
     def start(self, app: Sphinx) -> None:
         site_css = (HERE / "site.css").read_text(encoding="utf-8")
-        self.save(app, {"book.css": shared_css() + site_css})
+        save(app, {"book.css": shared_css() + site_css})
         app.add_css_file("t2l/book.css", priority=900)
 
     def add_model(self, app: Sphinx, with_first_pass: bool) -> None:
-        if not self.has_model:
+        if not self.has_model and language() == ENGLISH:
             for reason in page_model.install(Path(app.outdir, "_static", "t2l")):
                 logging.getLogger(__name__).info(reason)
             self.has_model = True
@@ -66,12 +65,12 @@ class _Writer:
         if any(getattr(figures, name)._runs_model for name in names):
             self.add_model(app, with_first_pass="ForwardPass" in names)
         for name in names:
-            if name not in self.written:
-                files = site_files(getattr(figures, name), HERE / "host.js")
-                self.save(app, files)
-                self.written[name] = set(files)
+            figure = getattr(figures, name)
+            if name not in self.written and language() == ENGLISH:
+                save(app, site_files(figure, HERE / "host.js"))
+                self.written.add(name)
             app.add_js_file(f"t2l/{name}.js", loading_method="defer")
-            if f"{name}.css" in self.written[name]:
+            if figure._own_css():
                 app.add_css_file(f"t2l/{name}.css", priority=901)
 
 

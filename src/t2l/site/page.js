@@ -44,7 +44,9 @@
   }
 
   // In a table of numbers, which scrolls instead, a cell of many words keeps a readable width.
+  // Chinese has no spaces, and a word for about every two characters.
+  const WORD = /\p{Script=Han}{1,2}|[^\s\p{Script=Han}]+/gu;
   for (const cell of document.querySelectorAll(".t2l-output td")) {
-    cell.classList.toggle("t2l-wordy", cell.textContent.trim().split(/\s+/).length > 3);
+    cell.classList.toggle("t2l-wordy", cell.textContent.match(WORD)?.length > 3);
   }
 }

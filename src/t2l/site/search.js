@@ -2,21 +2,22 @@
 // before them: the section on a pasted error or on a shape, and a term's own anchor.
 import { advise, lastKnownError } from "../measure/js/clashes.js";
 
-const LETTERS_OF_A_SHAPE = /^[\s`[(]*\w{1,3}([,，]\s*\w{1,3})+[\s`\])]*$/;
-const CHINESE = /\p{Script=Han}/u;
+export const LETTERS_OF_A_SHAPE = /^[\s`[(]*\w{1,3}([,，]\s*\w{1,3})+[\s`\])]*$/;
+export const CHINESE = /\p{Script=Han}/u;
 
 /** Without the reader's own words in an error: sizes such as 32x768, and a CUDA operation. */
-function splitQuery(query) {
+export function splitQuery(query) {
   const lastError = query.split(/(?:Error|Exception):/).at(-1);
   const words = lastError.match(/[\p{Letter}\p{Number}_\p{Emoji_Presentation}]+/gu) ?? [];
   const general = words.filter((word) => !/^(\d+x\d+|wrapper_\w+)$/i.test(word));
   return general.length > 0 ? general : words;
 }
 
-/** A name without its case, hyphens, plural and spelling of -ise. */
-const plain = (name) =>
-  name.toLowerCase().replaceAll("iz", "is").split(/[\s\-_]+/).filter(Boolean)
-    .map((word) => word.replace(/(?<=..)s$/, "")).join(" ");
+/** A name without its case, hyphens, plural, spelling of -ise, and spaces beside Chinese. */
+export const plain = (name) =>
+  name.normalize("NFKC").toLowerCase().replaceAll("iz", "is").split(/[\s\-_]+/).filter(Boolean)
+    .map((word) => word.replace(/(?<=..)s$/, "")).join(" ")
+    .replace(/ ?(\p{Script=Han}) ?/gu, "$1");
 
 function sectionOnError(places, table, query) {
   const found = lastKnownError(table, query);
@@ -39,13 +40,13 @@ const named = (list, fits) =>
   list.filter(([names]) => names.map(plain).some(fits)).map(([, place]) => place);
 
 /** The places to put before Sphinx's results, and those to put after them. */
-function placesFor(places, table, query) {
+export function placesFor(places, table, query) {
   const exact = [...sectionOnError(places, table, query), ...sectionsOnShape(places, query)];
   const wanted = plain(query);
   if (exact.length > 0 || !wanted) return [exact, []];
   const whole = named([...places.terms, ...places.names], (name) => name === wanted);
   if (CHINESE.test(wanted)) { // it has no spaces, so any part of a name may be a word
-    return [[...whole, ...named(places.terms, (name) => name.includes(wanted))], []];
+    return [whole, named(places.terms, (name) => name.includes(wanted))];
   }
   return [whole, named(places.terms, (name) => ` ${name} `.includes(` ${wanted} `))];
 }

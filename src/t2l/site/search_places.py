@@ -22,7 +22,7 @@ class Place(TypedDict):
     about: str
 
 
-def _place(page: str, node: nodes.Element, about: str = "") -> Place:
+def place_of(page: str, node: nodes.Element, about: str = "") -> Place:
     """The innermost section round a node."""
     sections: list[nodes.Element] = []
     while node.parent is not None:
@@ -43,7 +43,7 @@ def _shapes(page: str, tree: nodes.document) -> Iterator[tuple[str, int, Place]]
     weights: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     for code in tree.findall(nodes.literal):
         for shape in _SHAPE.findall(code.astext()):
-            place = _place(page, code)
+            place = place_of(page, code)
             weight = 10 if isinstance(code.parent, nodes.title) else 1
             weights[shape.replace(" ", "").lower()][place["anchor"], place["title"]] += weight
     for shape, sections in weights.items():
@@ -56,7 +56,7 @@ def _bold_names(page: str, tree: nodes.document) -> Iterator[tuple[list[str], Pl
     for bold in tree.findall(nodes.strong):
         name = " ".join(bold.astext().split())
         if len(name.split()) <= LONGEST_NAME and name[-1:].isalpha():
-            yield [name], _place(page, bold)
+            yield [name], place_of(page, bold)
 
 
 def _terms(page: str, tree: nodes.document) -> Iterator[tuple[list[str], Place]]:
@@ -73,5 +73,5 @@ def places_in(page: str, tree: nodes.document) -> dict[str, list[Any]]:
         "terms": list(_terms(page, tree)) if is_glossary else [],
         "names": [] if is_glossary else list(_bold_names(page, tree)),
         "shapes": list(_shapes(page, tree)),
-        "errors": [_place(page, section) for section in sections],
+        "errors": [place_of(page, section) for section in sections],
     }

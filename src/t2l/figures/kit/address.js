@@ -7,7 +7,10 @@ import { addressOf, partOf, readLink } from "./links.js";
 const { history } = globalThis;
 
 // Each figure's script has its own copy of this module, so they meet in one global.
-const page = (globalThis.t2lPage ??= { changes: {}, parts: {}, timer: undefined });
+const page = (globalThis.t2lPage ??= { changes: {}, parts: {}, views: {}, timer: undefined });
+
+// What of `fig.local` goes with the changes to the other edition: see site/editions/switch.js.
+const CARRIED = /^(following|sentence|\w+_unfolded)$/;
 
 const save = (address) => history.replaceState({ figures: page.changes }, "", address);
 
@@ -49,6 +52,9 @@ export function followAddress(fig, root) {
 
   // After a reload the browser itself goes back to where the reader was.
   restore(kept(fig), !history.state?.figures);
+  if (history.state?.views?.[fig.key]) fig.remember(history.state.views[fig.key]);
+  page.views[fig.key] = () =>
+    Object.fromEntries(Object.entries(fig.local).filter(([name]) => CARRIED.test(name)));
   globalThis.addEventListener("hashchange", () => {
     restore({}, true);
     save(); // a link to a heading starts a history entry, which is empty
