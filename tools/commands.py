@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib.util
+import os
 import sys
 import tempfile
 import webbrowser
@@ -53,9 +54,10 @@ def _parser() -> argparse.ArgumentParser:
     no_model = "leave the model that runs in the page out of the site, and download nothing for it"
     parser.add_argument("--no-model", action="store_true", help=no_model)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    commands.add_parser(
+    lab = commands.add_parser(
         "lab", help="open your copies in JupyterLab, which gets any further options"
     )
+    lab.add_argument("--lang", metavar="en|zh", help="English or 中文 (default: as last time)")
     site = commands.add_parser("build", help="build the site into _build/html")
     site.add_argument("--no-model", action="store_true", default=argparse.SUPPRESS, help=no_model)
     commands.add_parser("setup", help="make .venv, and download all that the book needs")
@@ -108,6 +110,8 @@ def _test(args: argparse.Namespace) -> int:
 
 
 def _dispatch(args: argparse.Namespace, rest: list[str]) -> int:
+    if args.command != "lab":  # what is stored, built and tested is the same for every reader
+        os.environ.pop("T2L_LANG", None)
     if args.command == "wheels":
         wheels.collect(args.folder, args.python, args.machine, args.have)
         return 0
@@ -119,7 +123,8 @@ def _dispatch(args: argparse.Namespace, rest: list[str]) -> int:
     if args.command in MAINTAINER_TOOLS:
         return run(f"tools.{args.command}", *rest)
     if args.command == "lab":
-        run("tools.reference")
+        run("tools.reference", T2L_LANG="")
+        rest += [] if args.lang is None else [f"--lang={args.lang}"]
         return run("tools.workspace", *rest, *(["--no-browser"] if args.no_browser else []))
     if args.command == "setup":
         return run("tools.reference") or run("tools.site", "--model-only")
@@ -131,10 +136,10 @@ def _dispatch(args: argparse.Namespace, rest: list[str]) -> int:
 
 def main() -> int:
     parser = _parser()
+    sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     args, rest = parser.parse_known_args()
     if rest and args.command not in ("lab", *MAINTAINER_TOOLS):
         parser.error(f"unrecognised arguments: {' '.join(rest)}")
-    sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     try:
         return _dispatch(args, rest)
     except Stop as stop:

@@ -98,7 +98,9 @@ def _pip_works() -> bool:
 
 def _install_torch(build: str) -> None:
     print(f"Installing the {build} build of torch.")
-    options = ["--no-deps", "--retries", "1", "--index-url", TORCH_BUILDS + build]
+    # A mirror of pip's own index has none of these builds, so theirs has a variable of its own.
+    builds = (os.environ.get("T2L_TORCH_INDEX") or TORCH_BUILDS).rstrip("/")
+    options = ["--no-deps", "--retries", "1", "--index-url", f"{builds}/{build}"]
     if run("pip", "install", *options, *_torch_requirements()):
         print("That build is out of reach, so pip's default is used.")
 

@@ -6,6 +6,7 @@ It is plain Python, with no magic, so that any tool can parse it.
 import re
 from typing import Any
 
+from t2l.grading.course.notebooks import IN_THE_NOTE
 from tools.repository import Repository
 
 Notebook = dict[str, Any]
@@ -33,6 +34,11 @@ if not importlib.util.find_spec("t2l"):
     address = "git+{url}@{branch}"
     package = f"tokens-to-logits{extra} @ {{address}}"
     get_ipython().run_line_magic("pip", f'install --quiet "{{package}}"')  # %pip install"""
+
+
+def words() -> list[str]:
+    """What the cell says to its reader, in either form."""
+    return IN_THE_NOTE.findall(f"{_FROM_WHEEL}\n{_FROM_REPOSITORY}")
 
 
 def other_cells(notebook: Notebook) -> list[Any]:

@@ -1,15 +1,20 @@
 """`python run.py lab`: update the workspace, then start JupyterLab in it."""
 
+import argparse
 import os
 import shlex
 import sys
 import sysconfig
 from pathlib import Path
+from typing import NoReturn
 
 from jupyterlab.labapp import main as start_lab
 
+from t2l.errors import Refusal
+from t2l.text.languages import ENGLISH, VARIABLE
+from t2l.text.messages import say
 from tools import ROOT
-from tools.workspace import copies, notices
+from tools.workspace import copies, language, notices
 from tools.workspace.update import update
 
 WORK = ROOT / "work"
@@ -32,8 +37,9 @@ def _chooses_a_folder(option: str) -> bool:
     )
 
 
-def lab_options(given: list[str], first_page: str) -> list[str]:
-    options = [f"--LabApp.app_settings_dir={SETTINGS}"]
+def lab_options(given: list[str], first_page: str, code: str = ENGLISH) -> list[str]:
+    """Our settings are only defaults, so a language chosen in JupyterLab's own menu stands."""
+    options = [f"--LabApp.app_settings_dir={SETTINGS if code == ENGLISH else SETTINGS / code}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         options.append("--allow-root")
     if os.name != "nt":  # Jupyter may choose a login shell, which can reset PATH and lose `t2l`
@@ -45,16 +51,27 @@ def lab_options(given: list[str], first_page: str) -> list[str]:
     return [*options, *start, *map(_in_workspace, given)]
 
 
+def _stop(reason: str) -> NoReturn:
+    print(f"run.py: {reason}", file=sys.stderr)
+    sys.exit(2)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser("python run.py lab", add_help=False, allow_abbrev=False)
+    parser.add_argument("--lang")
+    ours, for_jupyter = parser.parse_known_args()
     try:
+        code = os.environ[VARIABLE] = language.chosen(ours.lang, WORK)  # for kernels and terminals
+        language.remember(code, WORK)
         has_news = notices.publish(update(ROOT), WORK)
+    except Refusal as refusal:
+        _stop(str(refusal))
     except OSError as error:
-        print(f"run.py: {WORK} could not be updated: {error.strerror}.", file=sys.stderr)
-        sys.exit(2)
+        _stop(say("{folder} could not be updated: {error}.", folder=WORK, error=error.strerror))
     first_page = notices.PAGE if has_news else "chapters/01-the-whole-trip.ipynb"
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     sys.stdout.flush()
-    start_lab(lab_options(sys.argv[1:], first_page))
+    start_lab(lab_options(for_jupyter, first_page, code))
 
 
 if __name__ == "__main__":

@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from t2l.text.messages import say, to_say
 from tools.files import write_whole
 from tools.workspace import copies
 
 PAGE = "updates.md"
-ADVICE = (
+ADVICE = to_say(
     "Where the book has a newer one, its tasks may have changed, and the checks follow the newer. "
     "Copy your answers over if you like: `t2l grade` counts each exercise once, at its best mark. "
     "Links open the file with the plain name. To give that name to the newer one, rename yours, "
@@ -34,7 +35,8 @@ def publish(notices: list[str], work: Path) -> bool:
         page.unlink(missing_ok=True)
         return False
     items = "".join(f"- {notice}\n" for notice in notices)
-    onward = "On to [chapter 1](chapters/01-the-whole-trip.ipynb)."
-    text = f"# Your work and the book's updates\n\n{items}\n{ADVICE}\n\n{onward}\n"
+    title = say("Your work and the book's updates")
+    onward = say("On to [chapter 1]({address}).", address="chapters/01-the-whole-trip.ipynb")
+    text = f"# {title}\n\n{items}\n{say(ADVICE)}\n\n{onward}\n"
     write_whole(page, copies.stamped_page(text))
     return any(notice not in before for notice in notices)

@@ -11,11 +11,15 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from t2l.text.messages import say, to_say
 from tools.files import write_whole
 from tools.workspace import copies
 from tools.workspace.notices import link
 
 RECORD = ".brought-in"  # so that what the learner has since deleted does not come back
+
+_FROM_THE_BOOK = to_say("What you typed in the book's own `{name}` is now in {copy}.")
+_FROM_A_STASH = to_say("What you typed in `{name}`, which git has stashed, is now in {copy}.")
 
 
 def _git(root: Path, *arguments: str) -> bytes | None:
@@ -52,7 +56,7 @@ class _Collector:
             return not marks.untouched or _saved_by_jupyter(data)
         return self.first_start and _saved_by_jupyter(data)
 
-    def keep(self, name: str, data: bytes, commit: str, place: str) -> Iterator[str]:
+    def keep(self, name: str, data: bytes, commit: str, notice: str) -> Iterator[str]:
         """Save a notebook in the workspace, once, if anything was typed in it since `commit`."""
         folder = name.partition("/")[0]
         if folder != "exercises":
@@ -69,7 +73,7 @@ class _Collector:
         target = next(filter(copies.may_replace, itertools.chain([usual], others)))
         write_whole(target, data)
         write_whole(record, "\n".join([*known, str(marks.now)]).encode())
-        yield f"What you typed in {place} is now in {link(target)}."
+        yield say(notice, name=name, copy=link(target))
 
     def from_top_of_work(self) -> Iterator[str]:
         for source in sorted((self.root / "exercises").glob("*.ipynb")):
@@ -78,7 +82,11 @@ class _Collector:
                 new.parent.mkdir(exist_ok=True)
                 old.replace(new)
                 if not copies.may_replace(new):
-                    yield f"Your answers in `work/{old.name}` have moved to {link(new)}."
+                    yield say(
+                        "Your answers in `work/{name}` have moved to {copy}.",
+                        name=old.name,
+                        copy=link(new),
+                    )
 
     def from_tracked_files(self) -> Iterator[str]:
         changed = _changed_notebooks(self.root, "HEAD")
@@ -86,7 +94,7 @@ class _Collector:
         for name in sorted({*changed, *exercises}):
             data = (self.root / name).read_bytes()
             if self.is_learners(name, data):
-                yield from self.keep(name, data, "HEAD", f"the book's own `{name}`")
+                yield from self.keep(name, data, "HEAD", _FROM_THE_BOOK)
                 if name in changed:  # or it would stand in the way of the next pull
                     _git(self.root, "checkout", "HEAD", "--", name)
 
@@ -95,9 +103,7 @@ class _Collector:
             for name in _changed_notebooks(self.root, f"{stash}^", stash):
                 data = _git(self.root, "show", f"{stash}:./{name}") or b""
                 if self.is_learners(name, data):
-                    yield from self.keep(
-                        name, data, f"{stash}^", f"`{name}`, which git has stashed,"
-                    )
+                    yield from self.keep(name, data, f"{stash}^", _FROM_A_STASH)
 
 
 def bring_in(root: Path) -> Iterator[str]:

@@ -6,11 +6,25 @@ import sys
 from collections.abc import Sequence
 
 from t2l.cli import cost, grade, hand_out, plan, trace, verify
-from t2l.cli.parser import Parser
+from t2l.cli.parser import Parser, about
 from t2l.errors import Refusal
+from t2l.text.languages import ENGLISH, in_language, language
+from t2l.text.messages import say
 
 COMMANDS = {"trace": trace, "cost": cost, "plan": plan, "grade": grade}
 COMMANDS |= {"verify": verify, "hand-out": hand_out}  # for instructors
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        prog="t2l", description=say("From tokens to logits: trace, cost, plan and grade.")
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=about(module), description=about(module))
+        )
+    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,14 +34,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # the same output under any locale
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    parser = Parser(prog="t2l", description="From tokens to logits: trace, cost, plan and grade.")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
     try:
-        args = parser.parse_args(argv)
-        COMMANDS[args.command].run(args)
+        args = _parser().parse_args(argv)
+        # JSON is for programs, and so the same in every language. A grade's holds the feedback.
+        for_a_program = getattr(args, "json", False) and args.command != "grade"
+        with in_language(ENGLISH if for_a_program else language()):
+            COMMANDS[args.command].run(args)
     except Refusal as refusal:
         print("t2l:", " ".join(str(refusal).splitlines()), file=sys.stderr)
         return 2

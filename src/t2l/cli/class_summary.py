@@ -1,24 +1,24 @@
 """`t2l grade` for an instructor: a line for each student, and what needs a decision."""
 
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from t2l.cli.progress import header
+from t2l.cli.progress import header, status_word
 from t2l.grading.classroom.marking import Result
 from t2l.grading.classroom.reports import misconceptions
 from t2l.grading.classroom.standings import Standing
 from t2l.grading.classroom.students import Class
 from t2l.grading.judge.verdict import MARKS
-from t2l.text.messages import say, say_count
+from t2l.text.messages import labelled, listed, say, say_count, together
 from t2l.text.richtext import table
+from t2l.text.wrapping import wrapped
 
 _COMMONEST = 5
 
 
 def _row(name: str, one: Result | Standing, reasons: Sequence[str]) -> list[object]:
     if not one.marks:
-        return [name, "-", "-", f"{one.status}: {reasons[0]}"]
+        return [name, "-", "-", labelled(status_word(one.status), reasons[0])]
     return [name, one.score, one.max_score, " ".join(MARKS[m.verdict.status] for m in one.marks)]
 
 
@@ -35,13 +35,11 @@ def _by_student(group: Class, first: str) -> str:
 
 
 def _wrapped(lines: Sequence[str]) -> str:
-    return "\n".join(
-        textwrap.fill(line, 79, subsequent_indent="    ", break_on_hyphens=False) for line in lines
-    )
+    return "\n".join(wrapped(line, 79, rest="    ") for line in lines)
 
 
 def unmatched(group: Class) -> list[str]:
-    return [f"{one.result.file}: {one.reason}" for one in group.unmatched]
+    return [labelled(one.result.file, one.reason) for one in group.unmatched]
 
 
 def _to_look_at(group: Class) -> list[str]:
@@ -49,8 +47,8 @@ def _to_look_at(group: Class) -> list[str]:
     lines = unmatched(group)
     for one in group.students:
         if warnings := one.warnings if one.marks else one.warnings[1:]:
-            lines.append(" ".join([f"{one.name}:", *warnings]))
-    alike = ["; ".join(names) for names in group.identical]
+            lines.append(labelled(one.name, together(*warnings)))
+    alike = [listed(names, ";") for names in group.identical]
     return lines + [say("Identical code: {names}.", names=names) for names in alike]
 
 
@@ -68,11 +66,11 @@ def _ending(group: Class, of_files: bool, out: Path | None) -> str:
             graded=graded,
         )
     if not out:
-        return " ".join([total, say("--out DIR writes the marks, the feedback and a class page.")])
+        return together(total, say("--out DIR writes the marks, the feedback and a class page."))
     on_roster = any(one.student for one in group.standings)
     marks = "gradebook.csv" if on_roster else "grades.csv" if of_files else "students.csv"
     see = say("See {marks} and {page}.", marks=out / marks, page=out / "class.html")
-    return f"{total} {see}"
+    return together(total, see)
 
 
 def report(group: Class, out: Path | None) -> list[str]:

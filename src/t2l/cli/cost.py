@@ -9,36 +9,44 @@ from typing import Any
 from t2l.cli.counts import SPELLINGS, count
 from t2l.errors import Refusal
 from t2l.ledger.presets import PRESETS
-from t2l.text.messages import say
+from t2l.text.messages import listed, say, to_say, together
 
 _SAVINGS = {
-    "--last-only": "logits at the last position only, as in generation",
-    "--causal": "count only the attention pairs that the causal mask lets through",
-    "--decode": "one new token per sequence, which makes S with those in the KV cache",
-    "--fused": "fused attention, which never stores the scores",
+    "--last-only": to_say("logits at the last position only, as in generation"),
+    "--causal": to_say("count only the attention pairs that the causal mask lets through"),
+    "--decode": to_say("one new token per sequence, which makes S with those in the KV cache"),
+    "--fused": to_say("fused attention, which never stores the scores"),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = f"Presets: tiny, {', '.join(PRESETS)}. {say(SPELLINGS)}"
-    parser.add_argument("model", metavar="MODEL", help="a preset, config.json, folder or hub name")
-    parser.add_argument("-B", type=count, default=1, metavar="n", help="sequences (default: 1)")
-    parser.add_argument("-S", type=count, metavar="n", help="tokens per sequence (default: 1024)")
+    parser.epilog = together(
+        say("Presets: {names}.", names=listed(["tiny", *PRESETS])), say(SPELLINGS)
+    )
+    parser.add_argument(
+        "model", metavar="MODEL", help=say("a preset, config.json, folder or hub name")
+    )
+    parser.add_argument(
+        "-B", type=count, default=1, metavar="n", help=say("sequences (default: 1)")
+    )
+    parser.add_argument(
+        "-S", type=count, metavar="n", help=say("tokens per sequence (default: 1024)")
+    )
     parser.add_argument(
         "--dtype",
-        help="bf16, fp16, fp32, fp64 or fp8 (default: bf16, with quantised weights as stored)",
+        help=say("bf16, fp16, fp32, fp64 or fp8 (default: bf16, with quantised weights as stored)"),
     )
     parser.add_argument(
-        "--memory", metavar="SIZE", help="find the largest B and S that fit in, say, 80GiB"
+        "--memory", metavar="SIZE", help=say("find the largest B and S that fit in, say, 80GiB")
     )
     for flag, meaning in _SAVINGS.items():
-        parser.add_argument(flag, action="store_true", help=meaning)
+        parser.add_argument(flag, action="store_true", help=say(meaning))
     parser.add_argument(
         "--traced",
         action="store_true",
-        help="for any other family: run transformers' model with no weights, and count that",
+        help=say("for any other family: run transformers' model with no weights, and count that"),
     )
-    parser.add_argument("--json", action="store_true", help="print exact integers as JSON")
+    parser.add_argument("--json", action="store_true", help=say("print exact integers as JSON"))
 
 
 def run(args: argparse.Namespace) -> None:

@@ -15,42 +15,75 @@ _NEEDS = {"resume": "out", "roster": "out", "column": "roster", "roster_encoding
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, metavar="PATH", help="notebooks, folders or zips (work/)")
-    add("--out", type=Path, metavar="DIR", help="a new folder for the marks and the feedback")
-    add("--resume", action="store_true", help="carry on in --out: grade what is new or changed")
-    add("--json", action="store_true", help="print JSON instead of tables")
-    add("--gradescope", type=Path, metavar="FILE", help="write one student's results.json here")
-    add("--zip-encoding", metavar="NAME", help="of the names in a zip that does not say, as gbk")
+    add(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help=say("notebooks, folders or zips (work/)"),
+    )
+    add("--out", type=Path, metavar="DIR", help=say("a new folder for the marks and the feedback"))
+    add(
+        "--resume", action="store_true", help=say("carry on in --out: grade what is new or changed")
+    )
+    add("--json", action="store_true", help=say("print JSON instead of tables"))
+    add(
+        "--gradescope", type=Path, metavar="FILE", help=say("write one student's results.json here")
+    )
+    add(
+        "--zip-encoding",
+        metavar="NAME",
+        help=say("of the names in a zip that does not say, as gbk"),
+    )
 
-    add = parser.add_argument_group("what was set").add_argument
+    add = parser.add_argument_group(say("what was set")).add_argument
     add(
         "--exercises",
         metavar="LIST",
-        help="such as 07 or lm_head,softmax (default: each notebook's own chapter)",
+        help=say("such as 07 or lm_head,softmax (default: each notebook's own chapter)"),
     )
-    add("--course", type=Path, metavar="FILE", help="your own choice of exercises and points")
-    add("--seed", type=int, default=0, metavar="n", help="of the inputs (default: 0, as t2l.check)")
+    add("--course", type=Path, metavar="FILE", help=say("your own choice of exercises and points"))
+    add(
+        "--seed",
+        type=int,
+        default=0,
+        metavar="n",
+        help=say("of the inputs (default: 0, as t2l.check)"),
+    )
 
-    add = parser.add_argument_group("students").add_argument
-    add("--roster", type=Path, metavar="FILE", help="a CSV from Canvas or Moodle, or a plain list")
-    add("--column", metavar="NAME", help="for the marks in gradebook.csv (default: score)")
-    add("--roster-encoding", metavar="NAME", help="if it is not Unicode, as cp1252 or gbk")
+    add = parser.add_argument_group(say("students")).add_argument
+    add(
+        "--roster",
+        type=Path,
+        metavar="FILE",
+        help=say("a CSV from Canvas or Moodle, or a plain list"),
+    )
+    add("--column", metavar="NAME", help=say("for the marks in gradebook.csv (default: score)"))
+    add("--roster-encoding", metavar="NAME", help=say("if it is not Unicode, as cp1252 or gbk"))
 
-    add = parser.add_argument_group("limits").add_argument
-    add("--jobs", type=count, metavar="n", help="notebooks at once (default: one for each core)")
+    add = parser.add_argument_group(say("limits")).add_argument
+    add(
+        "--jobs",
+        type=count,
+        metavar="n",
+        help=say("notebooks at once (default: one for each core)"),
+    )
     add(
         "--seconds",
         type=float,
         default=Limits.seconds,
         metavar="n",
-        help="processor time for a statement or a check (default: %(default)g)",
+        help=say(
+            "processor time for a statement or a check (default: {default})",
+            default=f"{Limits.seconds:g}",
+        ),
     )
     add(
         "--memory",
         type=count,
         default=Limits.memory_mib,
         metavar="MiB",
-        help="memory for each notebook (default: %(default)s)",
+        help=say("memory for each notebook (default: {default})", default=Limits.memory_mib),
     )
 
 

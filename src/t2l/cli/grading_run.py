@@ -23,14 +23,14 @@ from t2l.grading.classroom.students import Class
 from t2l.grading.classroom.submissions import Submission
 from t2l.grading.course import assignment
 from t2l.grading.judge.limits import MIB, Limits
-from t2l.text.messages import say, say_count
+from t2l.text.messages import listed, say, say_count, together
 
 _KERNEL_MIB = 512  # Python and PyTorch, before a notebook adds anything
 
 
 def _for_terminal(text: str) -> str:
     """A notebook's own words must not move the cursor or change the colours."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in "\n\u3000" else ascii(c)[1:-1] for c in text)
 
 
 def _tell(*lines: str) -> None:
@@ -39,7 +39,7 @@ def _tell(*lines: str) -> None:
 
 
 def _some(files: Sequence[str]) -> str:
-    return ", ".join([*files[:5], "…"] if len(files) > 5 else files)
+    return listed([*files[:5], "…"] if len(files) > 5 else files)
 
 
 def _default_jobs(memory_mib: int) -> int:
@@ -100,7 +100,9 @@ def _passed_over(search: Search) -> Iterator[str]:
 
 def _resumed(batch: Batch, out: out_folder.OutFolder) -> Iterator[str]:
     batch.resume(out)
-    if out.has_other_settings():
+    if out.has_other_language():
+        yield say("The feedback so far is in another language, so all is graded anew.")
+    elif out.has_other_settings():
         yield say(
             "The exercises, the seed, the limits or the grader changed, so all is graded anew."
         )
@@ -153,7 +155,7 @@ def _grade(batch: Batch, args: argparse.Namespace, out: out_folder.OutFolder | N
         if not out:
             raise
         cause = f"{error.filename or out.path}: {error.strerror}."
-        raise Refusal(f"{cause} {_what_is_kept(batch, out.path)}") from None
+        raise Refusal(together(cause, _what_is_kept(batch, out.path))) from None
     finally:
         for path in out.set_aside if out else []:
             _tell(say("A report that was edited is kept as {file}.", file=path))

@@ -1,10 +1,12 @@
 """Reads a command line, and refuses it in one line that says where to look."""
 
 import argparse
+from types import ModuleType
 from typing import Any, NoReturn
 
 from t2l.errors import Refusal
-from t2l.text.messages import say, to_say
+from t2l.text.messages import labelled, say, to_say
+from t2l.text.wrapping import wrapped
 
 _IN_A_PLAN = to_say("{option} belongs to `t2l plan serve`, which says what fits on a GPU.")
 # Options that people bring along from a neighbouring command.
@@ -24,9 +26,54 @@ _MISPLACED = {
 }
 
 
+def about(command: ModuleType) -> str:
+    """A command's help is its module's docstring."""
+    return say(command.__doc__ or "")
+
+
+def _argparse_says(english: str) -> str:
+    """Stands in for argparse's gettext, for which Python ships no catalogue."""
+    return {
+        "usage: ": labelled(say("usage"), ""),
+        "positional arguments": say("positional arguments"),
+        "options": say("options"),
+        "show this help message and exit": say("show this help message and exit"),
+        "expected one argument": say("expected one argument"),
+        "the following arguments are required: %s": say(
+            "the following arguments are required: {names}", names="%s"
+        ),
+        "argument %(argument_name)s: %(message)s": say(
+            "argument {name}: {fault}", name="%(argument_name)s", fault="%(message)s"
+        ),
+        "invalid %(type)s value: %(value)r": say(
+            "invalid {type} value: {value}", type="%(type)s", value="%(value)r"
+        ),
+        "invalid choice: %(value)r (choose from %(choices)s)": say(
+            "invalid choice: {value} (choose from {known})", value="%(value)r", known="%(choices)s"
+        ),
+    }.get(english, english)
+
+
+class _Help(argparse.HelpFormatter):
+    """Breaks lines of Chinese too, and takes a % in a message for a plain sign."""
+
+    def _get_help_string(self, action: argparse.Action) -> str:
+        return (action.help or "").replace("%", "%%")
+
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        return wrapped(text, width).splitlines()
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        return wrapped(text, width, indent, indent)
+
+
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        vars(argparse)["_"] = _argparse_says
+        super().__init__(formatter_class=_Help, **settings)
+
     def error(self, message: str) -> NoReturn:
-        raise Refusal(f"{message}. See `{self.prog} --help`.")
+        raise Refusal(say("{fault}. See `{command} --help`.", fault=message, command=self.prog))
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Each subcommand refuses what it does not know, so that the refusal names its help."""
@@ -35,5 +82,5 @@ class Parser(argparse.ArgumentParser):
             if message := _MISPLACED.get(self.prog, {}).get(option):
                 raise Refusal(say(message, option=option))
         if unknown:
-            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+            self.error(say("unrecognized arguments: {words}", words=" ".join(unknown)))
         return known, unknown

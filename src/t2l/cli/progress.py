@@ -6,13 +6,33 @@ from pathlib import Path
 
 from t2l.errors import Refusal
 from t2l.grading.checks import CAPSTONES, OWN, Entry
-from t2l.grading.classroom.marking import GRADED, UNRECOGNISED, Result, best_marks
+from t2l.grading.classroom.marking import (
+    FAILED,
+    GRADED,
+    UNREADABLE,
+    UNRECOGNISED,
+    Result,
+    best_marks,
+)
 from t2l.grading.classroom.search import Search
+from t2l.grading.classroom.standings import MISSING
 from t2l.grading.classroom.submissions import Submission
 from t2l.grading.course.assignment import RECORD, Assignment
 from t2l.grading.judge.verdict import MARKS, NOT_STARTED, PASSED, WRONG, Mark, Verdict
-from t2l.text.messages import say
+from t2l.text.messages import listed, say, to_say, together
 from t2l.text.richtext import table
+
+_NO_MARK = {
+    UNREADABLE: to_say("unreadable"),
+    UNRECOGNISED: to_say("unrecognised"),
+    FAILED: to_say("failed"),
+    MISSING: to_say("missing"),
+}
+
+
+def status_word(status: str) -> str:
+    """Why there is no mark, for a person. The grade files keep the status itself."""
+    return say(_NO_MARK.get(status, status))
 
 
 def header(first: str) -> list[str]:
@@ -66,7 +86,7 @@ def _remarks(result: Result, counted: Sequence[Mark]) -> list[str]:
         return []
     if result.status != GRADED:
         return [
-            say("Not counted ({status}): {note}", status=result.status, note=note)
+            say("Not counted ({status}): {note}", status=status_word(result.status), note=note)
             for note in result.notes
         ]
     lines = [m.render(link=False).text for m in counted if m.verdict.status == WRONG]
@@ -114,8 +134,8 @@ def report(results: Sequence[Result], entries: Sequence[Entry], course: Assignme
     score, points = sum(m.score for m in marks), sum(m.points for m in marks)
     total = say("{score} of {points} points.", score=score, points=points)
     if course.unchecked:
-        names = ", ".join(entry.name for entry in course.unchecked)
+        names = listed(entry.name for entry in course.unchecked)
         parts.append(say("Only your instructor can check these exercises: {names}.", names=names))
     # Where a set is named, every notebook has a mark for every exercise, and not only for its own.
     files = {name: file for name, (file, m) in best.items() if _started(m) or not course.path}
-    return [*parts, f"{total} {_next_step(marks, files, course)}"]
+    return [*parts, together(total, _next_step(marks, files, course))]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from t2l.errors import Refusal
-from t2l.text.messages import say_count
+from t2l.text.messages import say, say_count
 
 if TYPE_CHECKING:
     from t2l.grading.course.assignment import Assignment
@@ -19,8 +19,14 @@ _SIGNS = {True: "✓", False: "✗", None: "·"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="your course, such as week3.py")
-    add("--seeds", type=int, default=SEEDS, metavar="n", help="to try (default: %(default)s)")
+    add("file", type=Path, metavar="FILE", help=say("your course, such as week3.py"))
+    add(
+        "--seeds",
+        type=int,
+        default=SEEDS,
+        metavar="n",
+        help=say("to try (default: {default})", default=SEEDS),
+    )
 
 
 def verified(path: Path, seeds: int = SEEDS) -> "tuple[Course, Assignment]":
@@ -47,7 +53,15 @@ def verified(path: Path, seeds: int = SEEDS) -> "tuple[Course, Assignment]":
 
 def run(args: argparse.Namespace) -> None:
     if not 1 <= args.seeds <= 1000:
-        raise Refusal(f"--seeds must be from 1 to 1000, not {args.seeds}.")
+        raise Refusal(
+            say(
+                "--{option} must be from {low} to {high}, not {value}.",
+                option="seeds",
+                low=1,
+                high=1000,
+                value=args.seeds,
+            )
+        )
     _, assignment = verified(args.file, args.seeds)
     print(
         say_count(

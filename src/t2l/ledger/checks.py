@@ -7,18 +7,18 @@ from typing import Any
 
 from t2l.errors import Refusal, quote
 from t2l.ledger.families import LIMITS
-from t2l.text.messages import say, say_count
+from t2l.text.messages import say, say_count, together
 
 
 def untraced(refusal: str) -> Refusal:
     """A refusal of a model that transformers may still be able to build."""
     cure = say("Try `t2l cost MODEL --traced`.")
-    return Refusal(f"{refusal} {cure}")
+    return Refusal(together(refusal, cure))
 
 
 def not_counted(fault: str) -> Refusal:
     scope = say("The ledger has no formulas for such models.")
-    return untraced(f"{fault} {scope}")
+    return untraced(together(fault, scope))
 
 
 def is_whole(value: Any, low: int, high: int) -> bool:
@@ -60,7 +60,7 @@ def check_heads(H: int, Nh: int, may_set_head_dim: bool = True) -> None:
     """Refuse a width that cannot be cut into equal heads."""
     if H % Nh:
         fault = say("H={H} does not divide into Nh={Nh} heads.", H=H, Nh=Nh)
-        raise Refusal(f"{fault} {_heads_to_try(divisors_near(H, Nh), may_set_head_dim)}")
+        raise Refusal(together(fault, _heads_to_try(divisors_near(H, Nh), may_set_head_dim)))
 
 
 def _shared_heads_to_try(heads: list[int]) -> str:
@@ -74,7 +74,7 @@ def check_sizes(sizes: Mapping[str, int]) -> None:
     Nh, Nkv, E, K = (sizes[name] for name in ("Nh", "Nkv", "E", "K"))
     if Nh % Nkv:
         fault = say("Nh={Nh} heads cannot share Nkv={Nkv} key/value heads evenly.", Nh=Nh, Nkv=Nkv)
-        raise Refusal(f"{fault} {_shared_heads_to_try(divisors_near(Nh, Nkv))}")
+        raise Refusal(together(fault, _shared_heads_to_try(divisors_near(Nh, Nkv))))
     if K > E:
         raise Refusal(
             say_count(

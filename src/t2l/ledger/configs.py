@@ -11,7 +11,7 @@ from t2l.ledger.checks import not_counted, untraced, whole
 from t2l.ledger.families import LIMITS, SCHEMA
 from t2l.ledger.layer_lists import read_lists, read_overrides
 from t2l.ledger.wording import Filled
-from t2l.text.messages import say, to_say
+from t2l.text.messages import say, to_say, together
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def read_keys(outer: Mapping[str, Any]) -> Reading:
 
 def _out_of_scope(fault: str) -> Refusal:
     scope = say("The ledger counts decoder-only language models.")
-    return Refusal(f"{fault} {scope}")
+    return Refusal(together(fault, scope))
 
 
 def _family_of(model_type: Any) -> str:

@@ -14,7 +14,7 @@ from t2l.ledger.plans.stored import as_published
 from t2l.ledger.records import Counts, Row, Stage, rows_of
 from t2l.ledger.rows import BYTES, OPTIONS, STAGES, derive
 from t2l.ledger.wording import Filled, said
-from t2l.text.messages import say, to_say
+from t2l.text.messages import say, to_say, together
 from t2l.text.richtext import Rich
 from t2l.text.units import DTYPES, dtype_name, parse_bytes
 
@@ -165,7 +165,7 @@ def cost(
             P=P,
         )
         cure = say("Use S={P} or less.", P=P)
-        raise Refusal(f"{past} {cure}")
+        raise Refusal(together(past, cure))
     options = dict(
         zip(OPTIONS, (int(bool(o)) for o in (last_only, causal, decode, fused)), strict=True)
     )

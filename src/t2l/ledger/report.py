@@ -9,7 +9,7 @@ from t2l.ledger.fit import Fit
 from t2l.ledger.records import Counts, Row
 from t2l.ledger.symbols import MEANINGS
 from t2l.ledger.wording import said
-from t2l.text.messages import say, to_say
+from t2l.text.messages import labelled, listed, punctuation, say, to_say, together
 from t2l.text.richtext import Rich, table, with_axes
 from t2l.text.units import format_bytes, format_count, format_flops
 
@@ -122,16 +122,16 @@ def _fit_sentences(cost: Counts, fit: Fit) -> list[str]:
         verdict = say("This pass needs about {needed} of {memory}: it does not fit.", **amounts)
     if fit.weights_bytes > fit.memory_bytes:
         cause = say("The weights alone are too large.")
-        return [f"{verdict} {cause}", say(fit.leaves_out)]
-    return [verdict, f"{_largest_B(cost, fit)} {_largest_S(cost, fit)}", say(fit.leaves_out)]
+        return [together(verdict, cause), say(fit.leaves_out)]
+    return [verdict, together(_largest_B(cost, fit), _largest_S(cost, fit)), say(fit.leaves_out)]
 
 
 def whole_report(cost: Counts) -> Rich:
     """Every row, the totals, and what the reader should know about them."""
     tables = [row_table(cost, cost.rows), _totals(cost)]
-    rare = [f"{axis}: {say(MEANINGS[axis])}" for axis in axes_of(cost) if axis in MEANINGS]
+    rare = [labelled(axis, say(MEANINGS[axis])) for axis in axes_of(cost) if axis in MEANINGS]
     sentences = [
-        *(["; ".join(rare) + "."] if rare else []),
+        *([listed(rare, ";") + punctuation(".")] if rare else []),
         *([say(_TIED)] if cost.sizes["tied"] else []),
         *map(said, cost.notes),
         *(_fit_sentences(cost, cost.fit) if cost.fit else []),

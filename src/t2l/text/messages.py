@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from t2l.text.languages import CHINESE, language, translations
 
+_FULL_WIDTH = {", ": "、", "; ": "；", ": ": "：", ".": "。"}
 _FULL_WIDTH_ENDS = tuple("。？！：；）")
 
 
@@ -50,6 +51,15 @@ def together(*sentences: str) -> str:
     return "".join([*spaced, *sentences[-1:]])
 
 
+def punctuation(mark: str) -> str:
+    """A mark that code sets between messages, with any space after it."""
+    return _FULL_WIDTH[mark] if language() == CHINESE else mark
+
+
+def labelled(name: object, text: object) -> str:
+    return f"{name}{punctuation(': ')}{text}"
+
+
 def listed(names: Iterable[str], mark: str = ",") -> str:
     """Names for a sentence's slot. Where a name may hold a comma, let `mark` be a semicolon."""
-    return ({",": "、", ";": "；"}[mark] if language() == CHINESE else f"{mark} ").join(names)
+    return punctuation(f"{mark} ").join(names)

@@ -14,7 +14,7 @@ from t2l.grading.classroom.marking import Settings
 from t2l.grading.classroom.standings import Standing
 from t2l.grading.classroom.students import Class
 from t2l.grading.judge.verdict import MARKS, NOT_STARTED, PASSED, WRONG, Fact, Mark
-from t2l.text.messages import say, say_count, to_say
+from t2l.text.messages import listed, say, say_count, to_say, together
 from t2l.text.palette import HUES
 from t2l.text.richtext import with_code
 
@@ -146,9 +146,11 @@ def _folded(heading: str, *body: Markup) -> Markup:
 def _to_look_at(group: Class, remarks: Sequence[str]) -> Markup:
     items = [_h("li", remark) for remark in remarks]
     items += [_h("li", _h("code", one.result.file), one.reason) for one in group.unmatched]
-    items += [_h("li", _h("b", s.name), *s.warnings) for s in group.students if s.warnings]
+    items += [
+        _h("li", _h("b", s.name), together(*s.warnings)) for s in group.students if s.warnings
+    ]
     same = say("These have identical code:")
-    items += [_h("li", same, _h("b", "; ".join(names))) for names in group.identical]
+    items += [_h("li", same, _h("b", listed(names, ";"))) for names in group.identical]
     heading = say_count("{n} thing to look at", "{n} things to look at", len(items))
     return _folded(heading, _h("ul", *items)) if items else Markup()
 
@@ -160,7 +162,7 @@ def _every_student(group: Class, folders: Mapping[str, str]) -> Markup:
             _h(f"span.{_css_class(m.verdict.status)}", MARKS[m.verdict.status], title=m.name)
             for m in one.marks
         ]
-        said = _h("small", *one.warnings, *one.notes)
+        said = _h("small", together(*one.warnings, *one.notes))
         return _h(
             "tr",
             _h("th", _h("a", one.name, href=page) if page else one.name, scope="row"),

@@ -15,7 +15,7 @@ from t2l.grading.classroom.roster import Roster
 from t2l.grading.classroom.sheets import as_csv, as_importable
 from t2l.grading.classroom.standings import Standing
 from t2l.grading.classroom.students import Class
-from t2l.text.messages import say
+from t2l.text.messages import listed, say
 
 _ADDED = ("t2l_status", "t2l_late", "t2l_notes")
 _READ_ONLY = "(read only)"
@@ -113,7 +113,7 @@ def for_column(roster: Roster, wanted: str) -> Gradebook:
         if title in (name.strip().casefold(), _AROUND_A_TITLE.sub("", name).strip().casefold())
     ]
     if len(found) > 1:
-        columns = ", ".join(quote(header[n]) for n in found)
+        columns = listed(quote(header[n]) for n in found)
         raise Refusal(say("--column fits more than one column: {columns}.", columns=columns))
     column = header[found[0]] if found else wanted
     points = roster.rows[roster.points_row] if roster.points_row is not None else None

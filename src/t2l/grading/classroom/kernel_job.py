@@ -35,6 +35,7 @@ from t2l.grading.judge.causes import Cause
 from t2l.grading.judge.faults import Transcript, cause_of, explain, own_lines, place, time_limit
 from t2l.grading.judge.limits import Limits
 from t2l.grading.judge.verdict import NOT_STARTED, WRONG, Verdict
+from t2l.text.languages import in_language, language
 from t2l.text.messages import say
 
 
@@ -149,5 +150,9 @@ class _Session:
 
 async def main(job_file: str) -> None:
     job = loads(Path(job_file).read_text(encoding="utf-8"))
-    with Path(job["journal"]).open("a", encoding="utf-8") as journal, suppress(_Spent):
+    with (
+        Path(job["journal"]).open("a", encoding="utf-8") as journal,
+        in_language(language()),  # the instructor's, though a notebook may set the variable
+        suppress(_Spent),
+    ):
         await _Session(job, journal).run()

@@ -12,7 +12,7 @@ from t2l.grading.classroom.submissions import Submission
 from t2l.grading.course.assignment import BOOK, Assignment
 from t2l.grading.judge.limits import Limits
 from t2l.grading.judge.verdict import NOT_STARTED, PASSED, WRONG, Mark, Verdict
-from t2l.text.messages import say
+from t2l.text.messages import listed, say
 
 GRADED, UNREADABLE, UNRECOGNISED, FAILED = "graded", "unreadable", "unrecognised", "failed"
 
@@ -91,7 +91,7 @@ async def _grade(submission: Submission, settings: Settings) -> Result:
     marks = [Mark(*e, sitting.verdict(e.name)) for e in entries if e.name in sitting.findings]
     if not reason:
         return result(GRADED, *sitting.notes(), marks=marks)
-    passed = ", ".join(mark.name for mark in marks if mark.verdict.status == PASSED)
+    passed = listed(mark.name for mark in marks if mark.verdict.status == PASSED)
     so_far = [say("These answers passed: {names}.", names=passed)] if passed else []
     return result(FAILED, reason, *so_far, *sitting.notes())
 

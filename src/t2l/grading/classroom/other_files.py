@@ -7,7 +7,7 @@ from t2l.grading.classroom.matching import Match
 from t2l.grading.classroom.names import shared_folders, without_ending
 from t2l.grading.classroom.search import Search
 from t2l.grading.classroom.submissions import Submission
-from t2l.text.messages import say
+from t2l.text.messages import listed, say
 
 # What students send in a notebook's place. Other files count only if it is known whose they are.
 _IN_ITS_PLACE = (".py", ".pdf", ".html", ".htm", ".doc", ".docx", ".rar", ".7z", ".gz", ".tar")
@@ -19,7 +19,7 @@ def _row(files: list[str], for_reading: list[str]) -> Submission:
         return Submission(copies[0], problem=problem, no_notebook=True)
     problem = say(
         "No notebook was handed in, only {files}. Hand in the .ipynb file itself.",
-        files=", ".join(PurePosixPath(file).name for file in files[:5]),
+        files=listed(PurePosixPath(file).name for file in files[:5]),
     )
     return Submission(files[0], problem=problem, no_notebook=True)
 

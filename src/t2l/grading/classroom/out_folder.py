@@ -20,6 +20,7 @@ from t2l.grading.classroom import reports, whole_files
 from t2l.grading.classroom.marking import GRADED, Result, Settings
 from t2l.grading.classroom.submissions import Submission
 from t2l.grading.judge.verdict import Fact, Mark, Verdict
+from t2l.text.languages import LANGUAGES, in_language, language
 from t2l.text.messages import say
 
 _STATE = ".t2l"
@@ -53,10 +54,22 @@ class OutFolder:
     def __init__(self, path: Path, settings: Settings) -> None:
         self.path, self._state = path, path / _STATE
         self.set_aside: list[Path] = []  # the edited reports, under their new names
-        depends_on = [reports.provenance(settings), settings.exercises, reports.language()]
-        self._results = self._state / "results" / _hash(json.dumps(depends_on).encode())[:16]
+        self._settings = settings
+        self._results = self._results_in(language())
         self._log = self._state / "written"
         self._written = set(self._log.read_bytes().split()) if self._log.exists() else set()
+
+    def _results_in(self, code: str) -> Path:
+        """A result holds its feedback's words, so each language has its own."""
+        with in_language(code):
+            settings = self._settings
+            depends_on = [reports.provenance(settings), settings.exercises, reports.language()]
+        return self._state / "results" / _hash(json.dumps(depends_on).encode())[:16]
+
+    def has_other_language(self) -> bool:
+        return not self._results.exists() and any(
+            map(Path.exists, map(self._results_in, LANGUAGES))
+        )
 
     def kept(self, submission: Submission) -> Result | None:
         """The result of these very bytes under the same settings, whatever the file was called."""

@@ -26,7 +26,7 @@ from t2l.grading.classroom.marking import (
 from t2l.grading.classroom.sheets import as_csv
 from t2l.grading.judge.verdict import NOT_STARTED, WRONG, Mark
 from t2l.text import messages
-from t2l.text.messages import say, say_count, to_say
+from t2l.text.messages import labelled, say, say_count, to_say, together
 
 FORMAT = 1  # goes up when a key or a column changes its meaning or is removed
 OF_ONE = ("feedback.html", "results.json")  # in each submission's folder
@@ -154,7 +154,7 @@ def gradescope(results: Sequence[Result], settings: Settings) -> dict[str, Any]:
     """
     best = best_marks(results)
     marks = [best[name][1] for name in dict.fromkeys(m.name for r in results for m in r.marks)]
-    lines = [line for r in results for line in (f"{r.file}: {outcome(r)}", *r.notes)]
+    lines = [line for r in results for line in (labelled(r.file, outcome(r)), *r.notes)]
     return {
         "score": sum(mark.score for mark in marks),
         "output": "\n".join(lines),
@@ -200,7 +200,7 @@ def feedback_page(result: Result, settings: Settings) -> str:
         outcome=escape(outcome(result)),
         marks="\n".join(mark.render(link=False).html for mark in result.marks),
         notes=f"<h2>{heading}</h2><ul>{notes}</ul>" if notes else "",
-        provenance=escape(" ".join(origin)),
+        provenance=escape(together(*origin)),
     )
 
 

@@ -17,7 +17,7 @@ from typing import IO
 from t2l.errors import Refusal
 from t2l.grading.classroom.submissions import Submission, read
 from t2l.grading.judge.limits import MIB, NOTEBOOK_BYTES, ZIP_BYTES, ZIP_FILES
-from t2l.text.messages import say
+from t2l.text.messages import labelled, say
 
 _NOTEBOOK = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)  # browsers add these endings
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
@@ -120,7 +120,7 @@ class Search:
             try:
                 yield from self._zip(path, prefix, nested=False)
             except Refusal as problem:
-                raise Refusal(f"{_printable(str(path))}: {problem}") from None
+                raise Refusal(labelled(_printable(str(path)), problem)) from None
 
     def _wanted(self, name: str, zips: bool = True) -> bool:
         wanted = bool(_NOTEBOOK.search(name)) or (zips and name.lower().endswith(".zip"))

@@ -13,7 +13,7 @@ from t2l.grading.course.assignment import Assignment
 from t2l.grading.judge.causes import Cause, Place, describe
 from t2l.grading.judge.limits import MOST_NOTES, MOST_RESTARTS, Limits
 from t2l.grading.judge.verdict import PASSED, WRONG, Fact, Verdict
-from t2l.text.messages import say, say_count
+from t2l.text.messages import say, say_count, together
 
 
 class Sitting:
@@ -75,7 +75,7 @@ class Sitting:
                 return self.trouble()
             # One failure is tried again: another kernel may have taken its port.
             if run.failure and failure:
-                return " ".join([say("The grader's kernel failed."), run.failure[:300]])
+                return together(say("The grader's kernel failed."), run.failure[:300])
             if run.ending is Cause.STARVED or self.kills.total() > MOST_RESTARTS:
                 return describe(run.ending, None)
             if run.ending is Cause.OUT_OF_TIME and self.without_scratch:
@@ -138,7 +138,9 @@ class Sitting:
             for step, trouble in self.troubles.items():
                 if step in steps or exercise_in(step) == name:
                     cost = say("So `{name}` could not be judged.", name=name)
-                    return f"{trouble} {cost} {self.faults.get(step, self.verdict(name).headline)}"
+                    return together(
+                        trouble, cost, self.faults.get(step, self.verdict(name).headline)
+                    )
         return ""
 
     def verdict(self, name: str) -> Verdict:
@@ -172,7 +174,7 @@ class Sitting:
                 )
             if statement.key in to_note:
                 failed = say("A statement in cell {cell} failed.", cell=statement.cell)
-                notes.append(f"{failed} {self.faults[statement.key]}")
+                notes.append(together(failed, self.faults[statement.key]))
         if (more := len(notes) - MOST_NOTES) > 0:
             last = say_count("There is {n} more such note.", "There are {n} more such notes.", more)
             return (*notes[:MOST_NOTES], last)

@@ -11,7 +11,7 @@ from t2l.grading.classroom.reports import outcome
 from t2l.grading.classroom.roster import Student
 from t2l.grading.classroom.submissions import Submission
 from t2l.grading.judge.verdict import NOT_STARTED, PASSED, Mark, Verdict
-from t2l.text.messages import say
+from t2l.text.messages import labelled, listed, say
 
 MISSING = "missing"
 
@@ -104,7 +104,7 @@ def standing(
         if any(mark.verdict.status != PASSED for mark in own):
             spoilt += [upload for upload in latest if upload.result.status != GRADED]
         if not latest:
-            names = ", ".join(mark.name for mark in own)
+            names = listed(mark.name for mark in own)
             warnings.append(say("No file holds these exercises: {names}.", names=names))
         elif len({u.submission.sha256 for u in latest if u.result.marks}) > 1:
             notes.append(
@@ -130,7 +130,7 @@ def standing(
         else:
             status, reason = result.status, result.notes[0]
         if others and not spoilt[0].submission.no_notebook:  # then say which file it is
-            reason = f"{result.file}: {reason}"
+            reason = labelled(result.file, reason)
         return Standing(name, student, status, (), files, late, (reason, *others))
     score, points = sum(mark.score for mark in marks), sum(mark.points for mark in marks)
     if sum(mark.score for mark in _marks(uploads, entries)) > score:

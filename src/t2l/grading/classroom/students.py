@@ -13,7 +13,7 @@ from t2l.grading.classroom.roster import Roster, Student
 from t2l.grading.classroom.standings import Standing, Upload, standing
 from t2l.grading.classroom.submissions import Submission, fingerprint
 from t2l.grading.judge.verdict import Mark
-from t2l.text.messages import say
+from t2l.text.messages import listed, say
 
 
 class Unmatched(NamedTuple):
@@ -22,7 +22,7 @@ class Unmatched(NamedTuple):
 
     @property
     def reason(self) -> str:
-        names = "; ".join(student.label for student in self.candidates)
+        names = listed((student.label for student in self.candidates), ";")
         if len(self.candidates) > 1:
             return say("It matches more than one student: {names}.", names=names)
         if self.candidates:
@@ -84,7 +84,7 @@ def _identical(owned: Mapping[Hashable, list[Upload]]) -> dict[str, list[Hashabl
 
 
 def _same_code(others: Sequence[str], counts: bool) -> str:
-    names = "; ".join([*others[:3], "…"] if len(others) > 3 else others)
+    names = listed([*others[:3], "…"] if len(others) > 3 else others, ";")
     if counts:
         return say("The code is identical to that of {names}.", names=names)
     return say(

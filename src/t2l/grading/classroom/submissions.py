@@ -12,6 +12,8 @@ from t2l.errors import Refusal
 from t2l.grading.judge.limits import CODE_BYTES, MIB, NOTEBOOK_BYTES
 from t2l.text.messages import say
 
+_NEW_LINE = re.compile(r"\r\n?")
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -31,6 +33,29 @@ def fingerprint(sources: Iterable[str]) -> str:
     """A hash of what is typed in a notebook. Running it, or an empty cell, changes nothing."""
     typed = [source for source in sources if source.strip()]
     return hashlib.sha256(json.dumps(typed).encode()).hexdigest()[:16]
+
+
+def translated_from(english: str, translation: str) -> dict[str, str]:
+    """What a translated cell keeps in its metadata, under `t2l`."""
+    return {"english": english, "generated": fingerprint([translation])}
+
+
+def _english(cell: dict[str, Any]) -> str | None:
+    with contextlib.suppress(KeyError, TypeError):
+        if cell["cell_type"] == "markdown":
+            return "".join(cell["metadata"]["t2l"]["english"])
+    return None
+
+
+def in_english(cell: dict[str, Any]) -> str:
+    """A cell's text, or the English that it renders if nobody has typed in it since.
+
+    So a notebook has one fingerprint in every language.
+    """
+    source, english = "".join(cell["source"] or ""), _english(cell)
+    if english is not None and cell["metadata"]["t2l"] == translated_from(english, source):
+        return english
+    return source
 
 
 def _json(data: bytes) -> Any:
@@ -64,7 +89,7 @@ def _cells(notebook: Any) -> list[tuple[str, str]]:
             raise Refusal(
                 say("Cell {cell} has the unknown type {type}.", cell=number, type=repr(kind)[:40])
             )
-    return [(kind, re.sub(r"\r\n?", "\n", source)) for kind, source in cells]
+    return [(kind, _NEW_LINE.sub("\n", source)) for kind, source in cells]
 
 
 def read(name: str, data: bytes) -> Submission:
@@ -84,11 +109,13 @@ def read(name: str, data: bytes) -> Submission:
     if sum(map(len, code.values())) > CODE_BYTES:
         too_large = say("Its code is over {limit} KiB.", limit=CODE_BYTES // 1024)
         return Submission(name, digest, problem=too_large)
-    prose = "\n".join(source for kind, source in cells if kind == "markdown")
+    originals = [_english(cell) or "" for cell in notebook["cells"]]  # with the title in English
+    prose = "\n".join([*(source for kind, source in cells if kind == "markdown"), *originals])
     untouched = for_reading = False
     with contextlib.suppress(KeyError, TypeError):
         stamp = notebook["metadata"]["t2l"]
-        untouched = stamp["generated"] == fingerprint(source for _, source in cells)
+        typed = (_NEW_LINE.sub("\n", in_english(cell)) for cell in notebook["cells"])
+        untouched = stamp["generated"] == fingerprint(typed)
         for_reading = stamp["for_reading"] is True
     headings = tuple(re.findall(r"(?m)^#+ .{0,200}", prose))
     runs = {n: notebook["cells"][n - 1].get("execution_count") for n in code}

@@ -13,7 +13,7 @@ from t2l.errors import Refusal
 from t2l.grading.course import examples
 from t2l.grading.course.assignment import RECORD, RECORD_FORMAT, Assignment
 from t2l.grading.course.declaration import Course
-from t2l.grading.course.pages import pages
+from t2l.grading.course.pages import Translate, as_written, pages
 from t2l.text.messages import say
 
 
@@ -65,10 +65,12 @@ def _read_me(assignment: Assignment, wheel: str) -> bytes:
     return ("\n\n".join(parts) + "\n").encode()
 
 
-def files(course: Course, assignment: Assignment, book: Path) -> dict[str, bytes]:
+def files(
+    course: Course, assignment: Assignment, book: Path, translate: Translate = as_written
+) -> dict[str, bytes]:
     if assignment.path and assignment.path.is_relative_to(book.resolve() / "src"):
         raise Refusal(say("Move {file} out of src/, which students get.", file=assignment.path))
-    notebooks = pages(assignment, book)
+    notebooks = pages(assignment, book, translate)
     wheel, package = _wheel(book)
     about = {"README.md": _read_me(assignment, wheel), RECORD: _record(course, assignment)}
     return notebooks | about | {wheel: package}

@@ -12,6 +12,9 @@ from t2l.text.messages import say
 
 Notebook = dict[str, Any]
 
+# The words of the cell that installs the package: its comments, and the message of its assert.
+IN_THE_NOTE = re.compile(r'(?m)(?<=^# ).*|(?<=assert wheels, ").*(?=")')
+
 _BLOCK = re.compile(r"^( *)# BEGIN SOLUTION *\n(.*?)^ *# END SOLUTION *$", re.MULTILINE | re.DOTALL)
 _VALUE = re.compile(r'^( *(?:"[^"\n]*": |\w+ = |return )).*?(,?)  # SOLUTION *$', re.MULTILINE)
 _MARKER = re.compile(r".*(#\s*SOLUTION|(?i:\b(BEGIN|END)[ _]SOLUTION\b)).*")
@@ -27,7 +30,7 @@ def sources(notebook: Notebook) -> list[str]:
 
 
 def fingerprint(notebook: Notebook) -> str:
-    return submissions.fingerprint(sources(notebook))
+    return submissions.fingerprint(map(submissions.in_english, notebook["cells"]))
 
 
 def is_solution(cell: dict[str, Any]) -> bool:

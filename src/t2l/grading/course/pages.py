@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -18,8 +18,11 @@ _MARKDOWN_LINK = re.compile(
     r"(?<![!\w\]])\[(?P<text>[^\[\]]+)\]\((?P<address>[^()\s]+\.(?:ipynb|md)(?:#[^()\s]*)?)\)"
 )
 _HTML_LINK = re.compile(r'<a href="(?P<address>[^"]+)">(?P<text>.*?)</a>')
-_TASK = re.compile(r"^(#+ .*`\w+`.*)\(\d+ points?\)", re.MULTILINE)
+_TASK = re.compile(r"^(#+ .*`\w+`.*)(?:\(\d+ points?\)|（\d+ 分）)", re.MULTILINE)
 _KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+
+# From a notebook and its page, which is None for an instructor's own, to what students get.
+Translate = Callable[[Notebook, str | None], Notebook]
 
 
 def _from_book(book: Path, name: str) -> Notebook:
@@ -83,7 +86,13 @@ def _fitted(
     return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def pages(assignment: Assignment, book: Path) -> dict[str, bytes]:
+def as_written(notebook: Notebook, _page: str | None) -> Notebook:
+    return notebook
+
+
+def pages(
+    assignment: Assignment, book: Path, translate: Translate = as_written
+) -> dict[str, bytes]:
     """Each notebook, by its place in the hand-out."""
     found = {}
     for chapter in dict.fromkeys(entry.chapter for entry in assignment.entries):
@@ -91,8 +100,9 @@ def pages(assignment: Assignment, book: Path) -> dict[str, bytes]:
         if chapter == OWN and assignment.path:
             if place in found:
                 raise Refusal(say("The book has {file} too. Rename your two files.", file=place))
-            found[place] = _own(assignment.path.with_suffix(".ipynb"), book)
+            found[place] = translate(_own(assignment.path.with_suffix(".ipynb"), book), None)
         else:
-            found |= {name: _from_book(book, name) for name in (reading(chapter), place)}
+            for name in (reading(chapter), place):
+                found[name] = translate(_from_book(book, name), name)
     points = {entry.name: entry.points for entry in assignment.entries}
     return {page: _fitted(notebook, page, found, points) for page, notebook in found.items()}

@@ -17,7 +17,7 @@ from t2l.grading.judge.attempt import forbidden_calls
 from t2l.grading.judge.conditions import standard_conditions
 from t2l.grading.judge.examine import Examination
 from t2l.grading.judge.verdict import NOT_STARTED, PASSED, Verdict
-from t2l.text.messages import say, say_count
+from t2l.text.messages import say, say_count, together
 
 
 class Claim(NamedTuple):
@@ -95,7 +95,7 @@ def _of_examples(course: Course, exercise: Exercise) -> Claim:
             return Claim(name, say("Students can check it on examples."), None)
     except examples.Withheld as reason:
         why.append(str(reason))
-    return Claim(name, " ".join([say("Students cannot check it themselves."), *why]), None)
+    return Claim(name, together(say("Students cannot check it themselves."), *why), None)
 
 
 def _graded(data: bytes, assignment: Assignment, seed: int) -> marking.Result:

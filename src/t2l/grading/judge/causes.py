@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from t2l.text.messages import say, to_say
+from t2l.text.messages import say, to_say, together
 
 
 class Cause(Enum):
@@ -41,4 +41,4 @@ class Place(NamedTuple):
 def describe(cause: Cause, place: Place | None, error: str = "") -> str:
     """`error` is in Python's own words, for the causes that quote it."""
     what = say(cause.value, error=error)
-    return f"{what} {place.sentence()}" if place else what
+    return together(what, place.sentence()) if place else what

@@ -13,7 +13,7 @@ from torch import Tensor
 from t2l.grading.exercise.observed import Observed
 from t2l.grading.judge.display import axes, is_whole, show
 from t2l.grading.judge.kinds import kind_label, kinds_differ
-from t2l.text.messages import say
+from t2l.text.messages import say, together
 
 _WINDOW = 8  # how many elements of a long row are shown
 
@@ -63,7 +63,7 @@ class Difference:
     def at_stage(self, key: str) -> "Difference":
         """The same, seen from the `Stages` in which it comes first."""
         first = say("The first stage that departs is {stage}.", stage=show(key))
-        return replace(self, sentence=" ".join([first, self.sentence]))
+        return replace(self, sentence=together(first, self.sentence))
 
 
 def _expected_and_received(expected: str, received: str) -> Difference:

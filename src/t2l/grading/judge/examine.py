@@ -18,7 +18,7 @@ from t2l.grading.judge.faults import TooSlow, explain, own_lines, time_limit
 from t2l.grading.judge.kinds import Kind, kind, kinds_differ
 from t2l.grading.judge.limits import Limits
 from t2l.grading.judge.verdict import NOT_STARTED, PASSED, WRONG, Fact, Verdict
-from t2l.text.messages import say
+from t2l.text.messages import say, together
 
 NO_RETURN_ID = "no-return"  # the one misconception that any exercise can have
 # In a prediction, a list does for a tuple, and a tensor with no axes for a number.
@@ -154,7 +154,7 @@ class Examination:
             sentences.append(kinds_differ(wanted, given))
         elif isinstance(given, tuple | list) and any(type(n) is int and n == 0 for n in given):
             sentences.append(say("Write 1,000 as `1000` or `1_000`."))
-        return " ".join(sentences)
+        return together(*sentences)
 
     def judge(self, answer: Answer, seconds: float = Limits.seconds) -> Verdict:
         return self.examine(answer, seconds)[0]

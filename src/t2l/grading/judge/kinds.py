@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from t2l.grading.judge.display import axes, type_name
-from t2l.text.messages import say, to_say
+from t2l.text.messages import say, to_say, together
 
 
 class Kind(Enum):
@@ -102,4 +102,4 @@ def kinds_differ(expected: Any, received: Any) -> str:
     """Two sentences: the kind that was expected, and the kind that came."""
     first = _about(_WORDS[kind(expected)].expected, expected)
     second = _about(_WORDS[kind(received)].received, received)
-    return f"{first} {second}"
+    return together(first, second)

@@ -11,7 +11,8 @@ from t2l.grading.course import assignment
 from t2l.grading.course.assignment import BOOK, RECORD, Assignment
 from t2l.grading.exercise import Answer
 from t2l.grading.judge.verdict import PASSED, Mark
-from t2l.text.messages import say, say_count
+from t2l.text.languages import language
+from t2l.text.messages import say, say_count, together
 from t2l.text.richtext import Rich
 
 NOT_CHECKED = "not checked"
@@ -50,7 +51,7 @@ def _find(names: list[str]) -> tuple[Assignment, Entry]:
     if course is not BOOK:
         raise Refusal(unknown)
     hint = say("If your instructor wrote it, put {file} beside this notebook.", file=RECORD)
-    raise Refusal(f"{unknown} {hint}")
+    raise Refusal(together(unknown, hint))
 
 
 def check(answer: Answer) -> Feedback:
@@ -63,6 +64,7 @@ def check(answer: Answer) -> Feedback:
     >>> t2l.check(lm_head)
     lm_head  ✓  Passed: 2 points.
     """
+    language()  # a bad T2L_LANG is refused here, and not taken for a fault of the answer
     if not callable(answer):
         raise Refusal(
             say(

@@ -15,7 +15,7 @@ from types import CodeType
 
 from t2l.grading.exercise import Answer
 from t2l.grading.judge.attempt import LIBRARIES
-from t2l.text.messages import say
+from t2l.text.messages import say, together
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Stub:
                 line=self.line,
             )
             if self.returns:
-                return " ".join([stops, say("Delete that line.")])
-            return " ".join([stops, say("Delete that line, and `return` your result.")])
+                return together(stops, say("Delete that line."))
+            return together(stops, say("Delete that line, and `return` your result."))
         if self.function in (exercise, f"{exercise}.__init__"):
             return say("Not started.")
         if self.function.startswith(f"{exercise}."):

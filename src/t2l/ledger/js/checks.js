@@ -1,5 +1,5 @@
 // Checks on sizes, with the messages that refuse them: the twin of t2l/ledger/checks.py.
-import { say, sayCount } from "../../text/js/messages.js";
+import { say, sayCount, together } from "../../text/js/messages.js";
 import { exact } from "../../text/js/units.js";
 import { Refusal, setTo } from "./errors.js";
 
@@ -9,12 +9,12 @@ export const isRecord = (value) =>
 /** A refusal of a model that transformers may still be able to build. */
 export function untraced(refusal) {
   const cure = say("Try `t2l cost MODEL --traced`.");
-  return new Refusal(`${refusal} ${cure}`);
+  return new Refusal(together(refusal, cure));
 }
 
 export function notCounted(fault) {
   const scope = say("The ledger has no formulas for such models.");
-  return untraced(`${fault} ${scope}`);
+  return untraced(together(fault, scope));
 }
 
 /** A user's value as short JSON in ASCII. */
@@ -72,7 +72,7 @@ export function checkHeads(H, Nh, maySetHeadDim = true) {
   const heads = divisorsNear(H, Nh);
   const fault = say("H={H} does not divide into Nh={Nh} heads.", { H, Nh });
   throw new Refusal(
-    `${fault} ${headsToTry(heads, maySetHeadDim)}`,
+    together(fault, headsToTry(heads, maySetHeadDim)),
     heads.map((n) => setTo("Nh", n)),
   );
 }
@@ -85,7 +85,7 @@ export function checkSizes({ Nh, Nkv, E, K, Lw, W }) {
   if (Nh % Nkv) {
     const near = divisorsNear(Nh, Nkv);
     const fault = say("Nh={Nh} heads cannot share Nkv={Nkv} key/value heads evenly.", { Nh, Nkv });
-    throw new Refusal(`${fault} ${sharedHeadsToTry(near)}`, near.map((n) => setTo("Nkv", n)));
+    throw new Refusal(together(fault, sharedHeadsToTry(near)), near.map((n) => setTo("Nkv", n)));
   }
   if (K > E) {
     throw new Refusal(sayCount(

@@ -1,5 +1,5 @@
 // Reads the keys of a config.json by its family's schema: the twin of t2l/ledger/configs.py.
-import { say } from "../../text/js/messages.js";
+import { say, together } from "../../text/js/messages.js";
 import { Refusal } from "./errors.js";
 import { isRecord as isObject, notCounted, quoteValue, untraced, wholeSize } from "./checks.js";
 import { readLists, readOverrides } from "./layer_lists.js";
@@ -11,7 +11,7 @@ const sortedEntries = (record) => Object.entries(record).sort(([a], [b]) => (a <
 
 function outOfScope(fault) {
   const scope = say("The ledger counts decoder-only language models.");
-  return new Refusal(`${fault} ${scope}`);
+  return new Refusal(together(fault, scope));
 }
 
 function familyOf(schema, type) {

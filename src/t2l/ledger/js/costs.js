@@ -1,6 +1,6 @@
 // What a model costs at a given B and S: the twin of t2l/ledger/costs.py. Every formula comes from
 // `spec` (t2l.ledger.export), and every number is a BigInt.
-import { say } from "../../text/js/messages.js";
+import { say, together } from "../../text/js/messages.js";
 import { cacheRates, cacheTerms } from "./cache.js";
 import { deriveSizes, rowsOf } from "./rows.js";
 import { evaluate } from "./expressions.js";
@@ -63,10 +63,10 @@ export function cost(spec, model, settings = {}) {
     );
     if (!stretch) {
       const cure = say("Use S={P} or less.", { P });
-      throw new Refusal(`${past} ${cure}`, [setTo("S", P)]);
+      throw new Refusal(together(past, cure), [setTo("S", P)]);
     }
     const lengthened = say("The table is lengthened to match.");
-    notes.push(`${past} ${lengthened}`);
+    notes.push(together(past, lengthened));
     given.P = S;
   }
 

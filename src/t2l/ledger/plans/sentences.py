@@ -1,12 +1,12 @@
 """A plan's sentences: chosen by rules, and set as paragraphs. See `js/plans/sentences.js`."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 from t2l.ledger.expressions import evaluate
 from t2l.ledger.wording import Filled
 from t2l.text.richtext import Rich, with_code
+from t2l.text.wrapping import wrapped
 
 _WIDTH = 100
 
@@ -18,14 +18,13 @@ def sentences(rules: list[Any], facts: Mapping[str, int], slots: Mapping[str, An
 
 
 def paragraph(*said: str) -> Rich:
-    lines = (textwrap.fill(one, _WIDTH, break_on_hyphens=False) for one in said)
+    lines = (wrapped(one, _WIDTH) for one in said)
     return Rich("\n".join(lines), f"<p>{'<br>'.join(map(with_code, said))}</p>")
 
 
 def bullets(*said: str) -> Rich:
-    wrap = textwrap.TextWrapper(_WIDTH, "- ", "  ", break_on_hyphens=False)
     items = "".join(f"<li>{with_code(one)}</li>" for one in said)
-    return Rich("\n".join(map(wrap.fill, said)), f"<ul>{items}</ul>")
+    return Rich("\n".join(wrapped(one, _WIDTH, "- ", "  ") for one in said), f"<ul>{items}</ul>")
 
 
 def joined(*parts: Rich) -> Rich:

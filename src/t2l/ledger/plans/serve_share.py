@@ -11,7 +11,7 @@ from t2l.ledger.expressions import evaluate
 from t2l.ledger.families import LIMITS
 from t2l.ledger.plans.serve_rules import RULES
 from t2l.ledger.plans.stored import Checkpoint, Stored
-from t2l.text.messages import say
+from t2l.text.messages import say, together
 
 
 def _fault(model: Architecture, tp: int) -> str:
@@ -31,7 +31,7 @@ def possible_splits(model: Architecture) -> list[int]:
 def check_split(model: Architecture, tp: int) -> None:
     if fault := _fault(model, tp):
         cure = say("Choose tp from {known}.", known=", ".join(map(str, possible_splits(model))))
-        raise Refusal(f"{fault} {cure}")
+        raise Refusal(together(fault, cure))
 
 
 def _cut(width: int, heads: int, tp: int) -> int:

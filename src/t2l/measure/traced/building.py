@@ -15,7 +15,7 @@ from t2l.errors import Refusal, quote
 from t2l.ledger.checks import whole
 from t2l.ledger.configs import text_config
 from t2l.ledger.families import LIMITS
-from t2l.text.messages import say
+from t2l.text.messages import say, together
 
 # Keys that name code to fetch or to run: a model's own, a kernel from the Hub, or a quantiser.
 _NAMES_CODE = re.compile(r"_.*|auto_map|custom_.*|.*_implementation|quantization_config")
@@ -129,7 +129,7 @@ def _check_scope(outer: Any, config: Any) -> None:
     else:
         return
     scope = say("--traced counts decoder-only language models.")
-    raise OutOfScope(f"{fault} {scope}")
+    raise OutOfScope(together(fault, scope))
 
 
 def size_of(config: Any, key: str) -> int | None:

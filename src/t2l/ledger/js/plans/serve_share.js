@@ -1,5 +1,5 @@
 // What one GPU holds under tensor parallelism: the twin of ../../plans/serve_share.py.
-import { say } from "../../../text/js/messages.js";
+import { say, together } from "../../../text/js/messages.js";
 import { cacheTerms } from "../cache.js";
 import { Refusal, setTo } from "../errors.js";
 import { evaluate } from "../expressions.js";
@@ -24,7 +24,7 @@ export function checkSplit(spec, model, tp) {
   const splits = possibleSplits(spec, model);
   const cure = say("Choose tp from {known}.", { known: splits.join(", ") });
   const near = [splits.findLast((n) => n < tp), splits.find((n) => n > tp)].filter(Boolean);
-  throw new Refusal(`${fault} ${cure}`, near.map((n) => setTo("tp", n)));
+  throw new Refusal(together(fault, cure), near.map((n) => setTo("tp", n)));
 }
 
 /** One GPU's part of an axis. A head is never cut: with too few, each GPU gets a copy of one. */
