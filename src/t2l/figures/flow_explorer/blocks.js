@@ -28,10 +28,10 @@ function faces(outlines, fill) {
 }
 
 function letter(name, x, y, anchor = "middle") {
-  const parts = name === "BS" ? ["B", "S"] : [name];
-  const paint = (part) => s("tspan", { style: `fill:${colour(part)}` }, part);
-  const place = { x: tenths(x), y: tenths(y), "text-anchor": anchor };
-  return s("text", { ...place, class: "t2l-letter" }, parts.map(paint));
+  const place = { x: tenths(x), y: tenths(y), "text-anchor": anchor, class: "t2l-letter" };
+  const ink = (axis) => ({ style: `fill:${colour(axis)}` });
+  if (name !== "BS") return s("text", { ...place, ...ink(name) }, name);
+  return s("text", place, s("tspan", ink("B"), "B"), s("tspan", ink("S"), "S"));
 }
 
 function rim(name, lines, touched) {

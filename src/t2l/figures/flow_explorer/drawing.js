@@ -217,11 +217,13 @@ function draw(fig) {
     verdict(summary(fig, touched, now.ledger, before.ledger), longerTable(now, before)),
     h("div", { class: `t2l-flow ${stacked ? "t2l-stacked" : ""}` }, [
       h("div", { class: "t2l-step t2l-columns" }, columns.map((text) => h("div", {}, text))),
-      ids,
-      embeddings,
-      h("div", { class: "t2l-layers" }, repeat, heads, scores, hidden),
-      productRow(view, stacked ? inner : inner - 176),
-      logits,
+      h("div", { class: "t2l-rail" }, [
+        ids,
+        embeddings,
+        h("div", { class: "t2l-layers" }, repeat, heads, scores, hidden),
+        productRow(view, stacked ? inner : inner - 176),
+        logits,
+      ]),
     ]),
     note(
       prose(say(

@@ -32,7 +32,7 @@ export function numberBox(fig, name, {
 } = {}) {
   const { min = -Infinity, max = Infinity } = limit;
   const whole = limit.type === "int";
-  const now = typedNumber(String(value));
+  const now = typeof value === "number" ? value : typedNumber(String(value));
   const onkeydown = (event) => {
     const by = { ArrowUp: step, ArrowDown: -step }[event.key];
     if (!by || event.isComposing) return;

@@ -46,18 +46,26 @@ export const range = (length) => Array.from({ length }, (_, index) => index);
 // `paint(element)` draws on a canvas after each update, and `tipAt` is for tooltip.js.
 const NOT_MARKUP = new Set(["value", "checked", "paint", "tipAt"]);
 
-function assign(element, name, value) {
+/** Call the latest handler. A browser cancels the event if one returns false, so that is dropped. */
+function handle(event) {
+  const handler = event.currentTarget.described.attributes[`on${event.type}`];
+  handler(event);
+}
+
+function assign(element, name, value, old) {
   if (NOT_MARKUP.has(name)) return;
-  // A browser cancels the event if a handler returns false, so what it returns is dropped.
-  if (name.startsWith("on")) element[name] = value ? (event) => void value(event) : null;
-  else if (absent(value)) element.removeAttribute(name);
+  if (name.startsWith("on")) {
+    if (!value || !old) element[name] = value ? handle : null;
+  } else if (absent(value)) element.removeAttribute(name);
   else element.setAttribute(name, value === true ? "" : value);
 }
 
 function update(element, next) {
   const [before, now] = [element.described?.attributes ?? {}, next.attributes];
   for (const name in before) if (!(name in now)) assign(element, name, undefined);
-  for (const name in now) if (now[name] !== before[name]) assign(element, name, now[name]);
+  for (const name in now) {
+    if (now[name] !== before[name]) assign(element, name, now[name], before[name]);
+  }
   element.described = next;
   patch(element, next.children);
   // The reader changes these two, so they are compared with the element itself.

@@ -25,9 +25,9 @@ export const axisText = (name, attributes, text = name) =>
 /** `shape(["B", "S"])` is [B, S]; `shape(["B", "S"], [2, 3])` is [2, 3], in the same colours. */
 export function shape(names, sizes, marked = []) {
   const one = (name, i) => {
-    const attributes = { "data-tip": name, class: marked[i] && "t2l-touched" };
-    if (sizes) return h("span", attributes, axis(name, sizes[i]));
-    return name === "BS" ? [axis("B"), axis("S")] : axis(name);
+    if (!sizes) return name === "BS" ? [axis("B"), axis("S")] : axis(name);
+    const style = `color:${colour(name)}`;
+    return h("b", { style, "data-tip": name, class: marked[i] && "t2l-touched" }, sizes[i]);
   };
   const inside = names.map((name, i) => [i > 0 && ", ", one(name, i)]);
   return h("span", { class: "t2l-shape" }, "[", inside, "]");
@@ -56,7 +56,9 @@ function inFull(value, unit) {
 export function amount(name, value, format = exact, unit = "") {
   const whole = typeof value === "bigint" || Number.isInteger(value);
   const tip = whole && format !== exact ? inFull(value, unit) : undefined;
-  return h("span", { "data-number": name, "data-exact": value, "data-tip": tip }, format(value));
+  const attributes = { "data-number": name, "data-exact": value, "data-tip": tip };
+  // A class, since a selector on `data-tip` has the style worked out again for every new value.
+  return h("span", { ...attributes, class: tip && "t2l-rounded" }, format(value));
 }
 
 /** A row of headline figures: `[[label, node], ...]`. */

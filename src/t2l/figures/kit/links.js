@@ -52,10 +52,10 @@ function callTo(fig) {
 }
 
 export function shareBar(fig) {
-  const [label, text] = fig.onSite
-    ? [say("Copy link"), addressOf([partOf(fig)])]
-    : [say("Copy as Python"), callTo(fig)];
+  const label = fig.onSite ? say("Copy link") : say("Copy as Python");
+  const view = () => fig.onSite ? addressOf([partOf(fig)]) : callTo(fig);
   const copy = async () => {
+    const text = view();
     fig.remember({ shared: text, copied: "" });
     try {
       await navigator.clipboard.writeText(text); // a page served by plain http has no clipboard
@@ -64,8 +64,9 @@ export function shareBar(fig) {
       fig.remember({ copied: say("The browser refused to copy it. Copy it from this box.") });
     }
   };
-  const box = { name: "link", readonly: true, value: text, "aria-label": say("This view") };
-  const shown = fig.local.shared === text;
+  const { shared } = fig.local;
+  const box = { name: "link", readonly: true, value: shared, "aria-label": say("This view") };
+  const shown = shared !== undefined && shared === view();
   return h("div", { class: "t2l-share" }, [
     button(label, copy),
     h("span", { "aria-live": "polite" }, shown && fig.local.copied),

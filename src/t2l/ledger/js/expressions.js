@@ -41,6 +41,7 @@ export function evaluate(tree, sizes) {
   }
   if (typeof tree === "number") return BigInt(tree);
   const value = sizes[tree];
+  if (typeof value === "bigint") return value;
   if (value !== undefined) return BigInt(value);
   if (/^-?\d+$/.test(tree)) return BigInt(tree);
   throw new ReferenceError(`no size is named ${tree}`);

@@ -9,10 +9,18 @@ export function deriveSizes(spec, given) {
   return sizes;
 }
 
+const factored = new Map();
+
+/** "B·S H" is [["B", "S"], ["H"]]. The ledger has a few dozen shapes, and each is read once. */
+function axesOf(shape) {
+  if (!factored.has(shape)) factored.set(shape, shape.split(" ").map((axis) => axis.split("·")));
+  return factored.get(shape);
+}
+
 function ledgerShape(spec, shape, sizes) {
   const shownAs = (symbol) =>
     spec.stand_ins[symbol]?.find((other) => evaluate(other, sizes) === sizes[symbol]) ?? symbol;
-  const axes = shape.split(" ").map((axis) => axis.split("·"));
+  const axes = axesOf(shape);
   return {
     axes: axes.map((factors) => factors.map(shownAs).join("·")),
     sizes: axes.map((factors) => evaluate(["*", ...factors], sizes)),
@@ -47,7 +55,8 @@ export function rowsOf(spec, whole, groups) {
     for (const sizes of row.in_layers ? groups : [whole]) {
       const repeat = evaluate(row.repeat, sizes);
       if (!repeat) continue;
-      const key = String(row.operands.map((shape) => ledgerShape(spec, shape, sizes).sizes));
+      const key = groups.length > 1 && // a lone group has none to be told from
+        String(row.operands.map((shape) => ledgerShape(spec, shape, sizes).sizes));
       const [first, before] = alike.get(key) ?? [sizes, 0n];
       alike.set(key, [first, before + repeat]);
     }
