@@ -1,16 +1,22 @@
 """How many bytes of tensors a piece of code holds, operation by operation."""
 
+import weakref
+from collections.abc import Iterable
 from typing import Any
 
-from torch import Tensor
-from torch.multiprocessing.reductions import StorageWeakRef
+from torch import Tensor, UntypedStorage
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 
-def _storages(values: Any) -> dict[StorageWeakRef, int]:
-    storages = [x.untyped_storage() for x in tree_leaves(values) if isinstance(x, Tensor)]
-    return {StorageWeakRef(storage): storage.nbytes() for storage in storages}
+def _storages(values: Iterable[Any]) -> set[UntypedStorage]:
+    """Of an operation's arguments or results, which are tensors, lists of them, or plain values."""
+    found = set()
+    for value in values:
+        if isinstance(value, Tensor):
+            found.add(value.untyped_storage())
+        elif isinstance(value, list | tuple):
+            found |= _storages(value)
+    return found
 
 
 class Footprint(TorchDispatchMode):
@@ -27,7 +33,7 @@ class Footprint(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self._made: dict[StorageWeakRef, int] = {}
+        self._made: dict[weakref.ref[UntypedStorage], int] = {}  # each leaves when it is freed
         self.history: list[tuple[str, int]] = []  # each operation, and the bytes alive after it
         self.largest_bytes = 0  # of any one tensor
 
@@ -41,14 +47,14 @@ class Footprint(TorchDispatchMode):
 
     def kept_bytes(self) -> int:
         """How much of what was made is alive now: after a forward pass, what backward needs."""
-        self._made = {ref: size for ref, size in self._made.items() if not ref.expired()}
         return sum(self._made.values())
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
-        given = _storages((args, kwargs))  # a view or an in-place result shares one of these
-        new = {ref: size for ref, size in _storages(result).items() if ref not in given}
-        self._made |= new
-        self.largest_bytes = max([self.largest_bytes, *new.values()])
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        given = _storages([*args, *kwargs.values()])  # a view or an in-place result shares one
+        for storage in _storages([result]) - given:
+            self._made[weakref.ref(storage, self._made.pop)] = storage.nbytes()
+            self.largest_bytes = max(self.largest_bytes, storage.nbytes())
         self.history.append((func.overloadpacket.__name__, self.kept_bytes()))
         return result

@@ -9,7 +9,8 @@ const fullestMoment = (moments) => largest(moments, (moment) => moment.total_byt
 
 /** `sizes` and `more`, with the value of each formula. It inherits, since a copy would be slow. */
 function withValues(sizes, more, formulas = []) {
-  const own = Object.assign(Object.create(sizes), more);
+  // An object that starts with no prototype is a hash table in V8, and takes new names far sooner.
+  const own = Object.assign(Object.setPrototypeOf(Object.create(null), sizes), more);
   for (const [name, formula] of formulas) own[name] = evaluate(formula, own);
   return own;
 }
