@@ -15,7 +15,7 @@ export function splitQuery(query) {
 
 /** A name without its case, hyphens, plural, spelling of -ise, and spaces beside Chinese. */
 export const plain = (name) =>
-  name.normalize("NFKC").toLowerCase().replaceAll("iz", "is").split(/[\s\-_]+/).filter(Boolean)
+  name.toLowerCase().replaceAll("iz", "is").split(/[\s\-_]+/).filter(Boolean)
     .map((word) => word.replace(/(?<=..)s$/, "")).join(" ")
     .replace(/ ?(\p{Script=Han}) ?/gu, "$1");
 
@@ -80,8 +80,8 @@ export function extendSearch(Search, options, places, table) {
   Search._performSearch = (query, ...words) => {
     const [first, last] = placesFor(places, table, query).map((found) => found.map(asResult));
     const pages = new Set(first.map(([page]) => page));
-    // Sphinx would take each letter of a shape for a word.
-    const others = LETTERS_OF_A_SHAPE.test(query)
+    // Sphinx would take each letter of a shape for a word, and has no Chinese ones.
+    const others = LETTERS_OF_A_SHAPE.test(query) || CHINESE.test(query)
       ? []
       : inBothSpellings(Search, bySphinx, query, words);
     const all = [...first, ...others.filter(([page, , at]) => at || !pages.has(page)), ...last];

@@ -60,7 +60,8 @@ function toHighlight(sections, { runs, words }) {
 /** `Search` is Sphinx's, which has made the page's heading, status line and list. */
 export function replaceSearch(Search, sections, places, table) {
   const byAddress = new Map(sections.map((section) => [addressOf(section), section]));
-  Search.query = (query) => {
+  Search.query = (typed) => {
+    const query = typed.normalize("NFKC"); // an input method may give full-width letters and marks
     const queries = LETTERS_OF_A_SHAPE.test(query) ? [] : wordings(places, query).map(parse);
     const words = queries.flatMap(({ words }) => words);
     // An error's place has advice, and a term's its meaning. These are shown whole.

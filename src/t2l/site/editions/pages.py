@@ -63,7 +63,7 @@ class _EnglishAnchors(SphinxTransform):
 
 
 def _caption_pictures(_app: Sphinx, tree: nodes.document) -> None:
-    """A picture from matplotlib has the English labels of its code, so its alt text is shown too."""
+    """A matplotlib picture has the English labels of its code, so its alt text is shown too."""
     for image in list(tree.findall(nodes.image)):
         caption = f'<p class="t2l-caption" aria-hidden="true">{escape(image["alt"])}</p>'
         image.parent.insert(image.parent.index(image) + 1, nodes.raw("", caption, format="html"))
