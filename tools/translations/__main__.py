@@ -1,11 +1,10 @@
-"""List what the Chinese edition shows in English, and any translation that departs from its source."""
+"""List what the Chinese edition shows in English, and each translation that has a fault."""
 
 import argparse
 import sys
 import textwrap
 
-from babel.messages.pofile import PoFileError
-
+from t2l.errors import Refusal
 from t2l.text.languages import translations
 from tools import ROOT
 from tools.translations import catalogues
@@ -40,7 +39,7 @@ def main() -> int:
             translations.cache_clear()
             print(f"Updated the catalogues in {catalogues.FOLDER.relative_to(ROOT)}.")
         return report()
-    except PoFileError as error:
+    except Refusal as error:
         print(error, file=sys.stderr)
         return 2
 

@@ -67,7 +67,7 @@ msgstr ""
 
 
 def updated(name: str, template: Catalog) -> Catalog:
-    """A reworded entry keeps its old translation, marked fuzzy, for the translator to start from."""
+    """A reworded entry keeps its old translation, marked fuzzy, to start from."""
     exists = path_of(name).exists()
     catalogue = read_catalogue(path_of(name)) if exists else Catalog(locale="zh_CN")
     catalogue.update(template)

@@ -100,7 +100,7 @@ def faults(english: str, chinese: str, is_markdown: bool) -> list[str]:
         found.append("differs in what is bold, or has an * that Markdown does not read as a mark")
     if odd := {c for c in re.findall(_HAN, chinese) if c not in english and not _is_simplified(c)}:
         found.append(f"has {''.join(sorted(odd))}, which is not a common simplified character")
-    if tight := re.search(f"{_HAN}[A-Za-z0-9]|[A-Za-z0-9]{_HAN}|{_HAN}[,;:?!]", target.words):
-        if tight[0] not in english:
-            found.append(f"needs a space or a full-width mark in {tight[0]}")
+    tight = re.search(f"{_HAN}[A-Za-z0-9]|[A-Za-z0-9]{_HAN}|{_HAN}[,;:?!]", target.words)
+    if tight and tight[0] not in english:
+        found.append(f"needs a space or a full-width mark in {tight[0]}")
     return found

@@ -78,13 +78,16 @@ def _captions(cells: list[dict[str, Any]]) -> Iterator[tuple[str, int]]:
     """The strings of a notebook's code that its figures and tables show, and in which cell."""
     code = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     written = {text.strip(): "" for one in code for text in _literals(ast.parse(one))}
-    phrasebook = Phrasebook({text: "" for text in written if has_words(text)})
+    worded = Phrasebook({text: "" for text in written if has_words(text)})
+    any_text = Phrasebook({text: "" for text in written if has_words(text) or SLOT.search(text)})
     for number, cell in enumerate(cells):
-        for phrase in shown_phrases(cell):
-            if found := phrasebook.source_of(phrase):
+        for phrase in filter(has_words, shown_phrases(cell)):
+            if found := worded.source_of(phrase):
                 entry, slots = found
                 yield entry, number
                 yield from ((v, number) for v in slots.values() if v in written and has_words(v))
+            elif (found := any_text.source_of(phrase)) and any(map(has_words, found[1].values())):
+                yield phrase, number  # "{name}: {size}" as a pattern would fit tokens too
 
 
 def _passages(cells: list[dict[str, Any]]) -> Iterator[tuple[str, int]]:

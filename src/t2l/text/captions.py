@@ -12,6 +12,7 @@ from t2l.text.languages import language, translations
 
 SLOT = re.compile(r"\{(\w+)\}")
 
+_NEXT_SENTENCE = re.compile(r"\. [A-Z]")
 _ENGLISH_WORD = re.compile(r"(?<![A-Za-z])[a-z]{2,}")
 _ONE_WORD = re.compile("[A-Za-z]+")
 _DISTINCT = 12  # letters: a pattern with fewer, such as "{a} of {b}", would fit a reader's own text
@@ -21,35 +22,41 @@ def _letters(pattern: str) -> int:
     return sum(map(str.isalpha, SLOT.sub("", pattern)))
 
 
+def _is_value(text: str) -> bool:
+    """Whether this is a number, a name or code, and not someone's prose."""
+    words = _ENGLISH_WORD.findall(re.sub("`.*?`", "", text))
+    return not words or (len(words) == 1 and text != words[0])
+
+
 class Phrasebook:
     """Finds the translation of a finished text."""
 
     def __init__(self, entries: Mapping[str, str]) -> None:
         self._entries = entries
-        self._patterns = sorted(filter(SLOT.search, entries), key=_letters, reverse=True)
+        patterns = sorted(filter(SLOT.search, entries), key=_letters, reverse=True)
+        # With each, its longest fixed part, by which nearly all texts are told apart quickly.
+        self._patterns = [(one, max(SLOT.split(one)[::2], key=len)) for one in patterns]
 
     def _slots(self, pattern: str, text: str) -> dict[str, str] | None:
         parts = SLOT.split(pattern)
         fixed, names = parts[::2], parts[1::2]
-        if not all(part in text for part in fixed):
-            return None
         if not (match := re.fullmatch("(.+?)".join(map(re.escape, fixed)), text, re.DOTALL)):
             return None
-        if _letters(pattern) < _DISTINCT and not all(map(self._is_value, match.groups())):
+        unknown = [value for value in match.groups() if value not in self._entries]
+        if any(map(_NEXT_SENTENCE.search, unknown)):
+            return None
+        if _letters(pattern) < _DISTINCT and not all(map(_is_value, unknown)):
+            return None
+        if not _letters(pattern) and len(unknown) == len(names):  # "{a}, {b}" fits any shape
             return None
         return dict(zip(names, match.groups(), strict=True))
-
-    def _is_value(self, text: str) -> bool:
-        """Whether this is a number, a name, code or a known phrase, and not someone's prose."""
-        words = _ENGLISH_WORD.findall(re.sub("`.*?`", "", text))
-        return not words or text in self._entries or (len(words) == 1 and text != words[0])
 
     def source_of(self, text: str) -> tuple[str, dict[str, str]] | None:
         """The entry from which the text was made, and what filled its slots."""
         if text in self._entries:
             return text, {}
-        for pattern in self._patterns:
-            if (slots := self._slots(pattern, text)) is not None:
+        for pattern, part in self._patterns if re.search("[A-Za-z]", text) else ():
+            if part in text and (slots := self._slots(pattern, text)) is not None:
                 return pattern, slots
         return None
 
@@ -67,16 +74,16 @@ def _phrasebook(language: str) -> Phrasebook:
     return Phrasebook(translations(language, "captions/*"))
 
 
-def caption(text: str) -> str:
+def one(text: str) -> str:
     """One of the book's own captions or labels in the reader's language. Any other text stays."""
     return _phrasebook(language()).translate(text)
 
 
-def labels(texts: Iterable[str]) -> list[str]:
+def each(texts: Iterable[str]) -> list[str]:
     """The captions of a row or a column, unless it holds tokens, which are never translated.
 
     The "key" of "monkey" looks like a label. What gives tokens away is an unknown word among them.
     """
     texts, known = list(texts), _phrasebook(language()).source_of
     has_tokens = any(_ONE_WORD.fullmatch(text) and not known(text) for text in texts)
-    return [text if has_tokens and _ONE_WORD.fullmatch(text) else caption(text) for text in texts]
+    return [text if has_tokens and _ONE_WORD.fullmatch(text) else one(text) for text in texts]

@@ -50,8 +50,11 @@ def in_language(code: str) -> Iterator[None]:
 def read_catalogue(path: Path) -> "Catalog":
     from babel.messages.pofile import read_po
 
-    with path.open("rb") as file:
-        return read_po(file, abort_invalid=True)
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return read_po(file, abort_invalid=True)
+    except Exception as error:  # Babel raises several kinds
+        raise Refusal(f"The catalogue {path} cannot be read: {error}") from None
 
 
 @cache

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from t2l.text import captions
 from t2l.text.palette import AXES, axis_html
 
 _BRACKETS = re.compile(r"\[[^\[\]]*\]")
@@ -84,7 +85,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], caption: str 
     coffee  6,891
     a         257
     """
-    cells = [[f"{c:,}" if type(c) is int else str(c) for c in row] for row in rows]
+    given = [[f"{c:,}" if type(c) is int else str(c) for c in row] for row in rows]
+    header, caption = captions.each(header), captions.one(caption)
+    cells = list(zip(*map(captions.each, zip(*given, strict=True)), strict=True))
     numeric = [all(_NUMBER.fullmatch(row[i]) for row in cells) for i in range(len(header))]
     widths = [max(map(_columns, column)) for column in zip(header, *cells, strict=True)]
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from t2l.errors import Refusal, quote
+from t2l.text.languages import CHINESE, language
 from t2l.text.messages import say, to_say
 
 DTYPES = {"fp64": 8, "fp32": 4, "bf16": 2, "fp16": 2, "fp8": 1}
@@ -17,6 +18,7 @@ _LARGE_COUNTS = {  # by power of 1000; spelled out, since in this book B is the 
     3: to_say("{n} billion"),
     4: to_say("{n} trillion"),
 }
+_MYRIADS = ("", "万", "亿", "万亿")  # Chinese counts in powers of 10,000
 
 
 def _scale(n: float, base: int, steps: int) -> tuple[str, int]:
@@ -27,6 +29,11 @@ def _scale(n: float, base: int, steps: int) -> tuple[str, int]:
     return f"{value:.4g}", power
 
 
+def in_myriads(n: float) -> str:
+    digits, power = _scale(n, 10_000, len(_MYRIADS) - 1)
+    return f"{digits} {_MYRIADS[power]}"
+
+
 def format_count(n: float) -> str:
     """A count to four significant digits; below ten thousand, the number itself.
 
@@ -35,6 +42,8 @@ def format_count(n: float) -> str:
     """
     if abs(n) < 10_000 or math.isnan(n):
         return f"{n:,.0f}"
+    if language() == CHINESE:
+        return in_myriads(n)
     digits, power = _scale(n, 1000, len(_LARGE_COUNTS))
     return say(_LARGE_COUNTS[power], n=digits)
 

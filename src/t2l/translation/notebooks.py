@@ -4,7 +4,6 @@ import copy
 from pathlib import PurePath
 from typing import Any
 
-from t2l.text.captions import Phrasebook
 from t2l.text.languages import ENGLISH, translations
 from t2l.translation import outputs, prose
 
@@ -24,7 +23,7 @@ def translate_notebook(notebook: Notebook, page: str, language: str) -> Notebook
         return notebook
     name, notebook = PurePath(page).stem, copy.deepcopy(notebook)
     known = translations(language, "messages/*") | translations(language, f"captions/{name}")
-    phrasebook = Phrasebook(known)
+    phrasebook = outputs.StoredPhrases(known)
     for cell in notebook["cells"]:
         if cell["cell_type"] == "markdown":
             cell["source"] = translate_markdown("".join(cell["source"]), page, language)

@@ -1,21 +1,29 @@
 """A notebook's stored outputs, phrase by phrase, so that nothing has to run a second time.
 
-A phrase is a run of text in the output's HTML, or a trait of a live figure that holds words.
+A phrase is a run of text in the output's HTML, a picture's description, or a trait of a live figure
+that holds words.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from bs4 import BeautifulSoup, NavigableString, PageElement, Tag
 
 from t2l import figures
+from t2l.text.captions import Phrasebook
 from t2l.text.palette import AXES, colour
 from t2l.text.richtext import with_code
+from t2l.text.units import in_myriads
 
 Change = Callable[[str], str]
 
+LINK = "\ufffc"  # stands in a phrase for a link, whose own text is another phrase
+
 _AXIS_STYLES = {f"color:{colour(axis)}" for axis in AXES}
+_ENDINGS = {".": "。", " →": " →"}  # what the package puts after a label
+_COUNT = re.compile(r"([\d.]+) (\w+)")  # as `format_count` writes one
+_LARGE = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 
 
 def _as_text(node: PageElement) -> str | None:
@@ -23,20 +31,21 @@ def _as_text(node: PageElement) -> str | None:
     if isinstance(node, NavigableString):
         return str(node)
     assert isinstance(node, Tag)
-    if node.name == "code":
-        return f"`{node.get_text()}`"
+    if node.name in ("code", "a"):
+        return LINK if node.name == "a" else f"`{node.get_text()}`"
     return node.get_text() if node.get("style") in _AXIS_STYLES else None
 
 
 def _runs(element: Tag) -> Iterator[list[PageElement]]:
     run: list[PageElement] = []
-    for node in list(element.children):
-        if _as_text(node) is not None:
+    for node in element.children:
+        text = _as_text(node)
+        if text is None:
+            yield run
+            run = []
+        else:
             run.append(node)
-            continue
-        yield run
-        run = []
-        if isinstance(node, Tag) and node.name != "pre" and not node.has_attr("data-t2l-figure"):
+        if text in (None, LINK) and isinstance(node, Tag) and node.name != "pre":
             yield from _runs(node)
     yield run
 
@@ -44,26 +53,40 @@ def _runs(element: Tag) -> Iterator[list[PageElement]]:
 def _rewrite_run(run: list[PageElement], change: Change) -> None:
     text = "".join(_as_text(node) or "" for node in run)
     if (phrase := text.strip()) and (changed := change(phrase)) != phrase:
-        run[0].insert_before(BeautifulSoup(with_code(text.replace(phrase, changed)), "html.parser"))
+        html = with_code(text.replace(phrase, changed))
+        for link in (node for node in run if _as_text(node) == LINK):
+            html = html.replace(LINK, str(link), 1)
+        run[0].insert_before(BeautifulSoup(html, "html.parser"))
         for node in run:
             node.extract()
 
 
 def _rewrite_figure(host: Tag, change: Change) -> None:
     figure = getattr(figures, str(host["data-t2l-figure"]))
+    host["aria-label"] = change(str(host["aria-label"]))
+    for picture in host.find_all("img"):
+        picture["alt"] = host["aria-label"]
     for attribute in ("data-state", "data-measured"):
-        state: dict[str, Any] = json.loads(str(host[attribute]))
-        changed = figure._reworded(state, change)
-        host[attribute] = json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
+        state = figure._reworded(json.loads(str(host[attribute])), change)
+        host[attribute] = json.dumps(state, ensure_ascii=False, separators=(",", ":"))
+
+
+def _describe_sketch(picture: Tag) -> None:
+    """As `sketch` does: each line's words, and its grids' titles."""
+    lines = (line.select(":scope > div > div") for line in picture.find_all("div", recursive=False))
+    texts = (" ".join((item.div or item).get_text() for item in line) for line in lines)
+    picture["aria-label"] = ". ".join(texts)
 
 
 def rewrite(html: str, change: Change) -> str:
     """The output's HTML with `change` applied to each phrase."""
     soup = BeautifulSoup(html, "html.parser")
-    for run in list(_runs(soup)):
+    for run in list(_runs(soup)):  # a link's own text comes before the phrase round it
         _rewrite_run(run, change)
     for host in soup.find_all(attrs={"data-t2l-figure": True}):
         _rewrite_figure(host, change)
+    for picture in soup.find_all("div", role="img"):
+        _describe_sketch(picture)
     return str(soup)
 
 
@@ -76,3 +99,20 @@ def phrases(html: str) -> list[str]:
 
     rewrite(html, note)
     return found
+
+
+class StoredPhrases(Phrasebook):
+    """Also finds a phrase that the package has put together from several messages."""
+
+    def translate(self, text: str) -> str:
+        if (count := _COUNT.fullmatch(text)) and count[2] in _LARGE:
+            return in_myriads(float(count[1]) * _LARGE[count[2]])
+        if self.source_of(text):
+            return super().translate(text)
+        for gap in re.finditer(r"(?<=\.) ", text):
+            if self.source_of(first := text[: gap.start()]):
+                return super().translate(first) + self.translate(text[gap.end() :])
+        for english, chinese in _ENDINGS.items():
+            if text.endswith(english) and self.source_of(label := text.removesuffix(english)):
+                return super().translate(label) + chinese
+        return text

@@ -1,15 +1,16 @@
 """What people type into a quick question or a number box, read in deno."""
 
-import html
 import json
-import re
 import subprocess
 
 import deno
 import pytest
+from bs4 import BeautifulSoup
 
 from t2l.figures import Question
 from t2l.figures.kit.bundle import KIT
+from t2l.translation.notebooks import translate_notebook
+from tests.translated_book import shown
 from tools import ROOT
 
 LOGITS = Question("What shape?", (4, 10, 50257), "", {(4, 10, 768): "H", (40, 50257): "flat"})
@@ -34,6 +35,8 @@ LOSS = Question("What first loss?", 10.82, "", {15.62: "bits", 4.701: "decimal"}
 TABLE = Question("How many parameters?", 38_597_376, "")
 SHARE = Question("What share?", 46, "", unit="%")
 TIME = Question("How long?", 2.5, "", unit="ms")
+HEAD_COUNT = Question("一共有多少个注意力头？", 12, "", {2: "layers"})
+CHINESE_SPEED = Question("每秒能生成多少个词元？", 40, "")
 CONTEXT = Question("What is `S`?", 8192, "")
 # As released notebooks ask them, with the unit and the estimate in the words alone.
 OLD_TRAIN = Question("It is large. About how many GFLOPs (10⁹ FLOPs) does it take?", 3000.0, "")
@@ -83,6 +86,9 @@ RIGHT = [
     (LOSS, "ln(50257) | ln 50,257 | log(50257) | -ln(1/50257) | 10.8 nats | 11"),
     (TABLE, "3860万 | 38.6M | 39 million parameters | 50257*768 | 38.6M entries"),
     (SHARE, "46 | 46% | 46 percent | 0.46 | ４６％"),
+    (HEAD_COUNT, "12 个注意力头 | 12个头 | 十二 | 十二个 | 约十二个头 | １２个"),
+    (CHINESE_SPEED, "四十 | 40 词元/秒 | 每秒 40 个词元 | 40个词元每秒 | 40 tokens/s"),
+    (SCALE, "八倍 | 8 倍大"),
     (TIME, "2.5 | 2.5 ms | 0.0025 s | 2500 µs | 2.5毫秒"),
     (CONTEXT, "8k | 8.2k | 2¹³"),
     (OLD_TRAIN, "3000 GFLOPs | 3 TFLOPs | 3000"),
@@ -108,6 +114,7 @@ WRONG = [
     (TABLE, "50257*769"),
     (SHARE, "0.46% | 4.6"),
     (TIME, "2.5 s"),
+    (HEAD_COUNT, "二十 | 十 | 二十一个 | 两个 | 一半 | 十二万"),
     (OLD_PEAK, "6 GB"),
 ]
 SAID = [
@@ -132,6 +139,7 @@ UNJUDGED = [
     (FEATURES, "32 ms", "Give a plain number"),
     (Question("What is the largest gap in bf16?", 4, ""), "4 ms", "Give a plain number"),
     (MATMUL, "9^9^9 | 1e999 | 1/9^9^9 | exp(1000)", "too large"),
+    (HEAD_COUNT, "三四 | 一百零八 | 十十 | 不是 12", "Type a"),
     (MATMUL, "480/0", "divides by zero"),
     (MATMUL, "sqrt(-1)", "no value"),
     (MATMUL, " | many | not 480 | 480 or 240 | 48 0 | 480 squared | 480H | (480 | 480+", "Type a"),
@@ -150,6 +158,7 @@ UNJUDGED = [
 def in_deno(function, cases):
     script = f"""
     import {{ mark }} from "{(KIT.parent / "quiz" / "marking.js").as_uri()}";
+    import {{ asksForEstimate, unitAskedFor }} from "{(KIT.parent / "quiz" / "asked.js").as_uri()}";
     import {{ parse }} from "{(KIT / "limits.js").as_uri()}";
     console.log(JSON.stringify({json.dumps(cases)}.map((one) => {function}(...one))));"""
     command = [deno.find_deno_bin(), "run", "--no-config", "--allow-read", "--ext=js", "-"]
@@ -182,13 +191,12 @@ def test_what_cannot_be_judged_gets_the_reason():
     assert [one for one in found if one[1] is not None or one[3] not in one[2]] == []
 
 
-def questions_of_the_book():
-    for path in sorted((ROOT / "chapters").glob("[01]*.ipynb")):
+def questions_of_the_book(language):
+    for path in sorted((ROOT / "chapters").glob("*.ipynb")):
         cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
-        outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
-        shown = "".join("".join(data.get("text/html", "")) for data in outputs)
-        (state,) = re.findall(r"""data-t2l-figure="Quiz"[^']*data-state='([^']*)'""", shown)
-        yield from json.loads(html.unescape(state))["questions"]
+        quizzes = [cell for cell in cells if "Quiz(" in "".join(cell["source"])]
+        (output,) = shown(translate_notebook({"cells": quizzes}, path.name, language))
+        yield from json.loads(BeautifulSoup(output, "html.parser").div["data-state"])["questions"]
 
 
 def ways_to_type(question, answer):
@@ -202,15 +210,25 @@ def ways_to_type(question, answer):
     return [answer, wide, grouped, f"~{grouped} {question.get('unit', '')}", f"2*({answer})/2"]
 
 
-def test_in_every_chapter_the_answer_is_right_and_a_listed_mistake_gets_its_own_diagnosis():
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_in_every_chapter_the_answer_is_right_and_a_mistake_gets_its_own_diagnosis(language):
     cases = [
         (question, text, {"right": answer == question["answer"], "message": message})
-        for question in questions_of_the_book()
+        for question in questions_of_the_book(language)
         for answer, message in [(question["answer"], question["why"]), *question["wrong"]]
         for text in ways_to_type(question, answer)
     ]
     results = zip(cases, in_deno("mark", [case[:2] for case in cases]), strict=True)
     assert [(q["text"], text, got) for (q, text, wanted), got in results if got != wanted] == []
+
+
+def test_a_translated_question_asks_for_the_same_unit_and_the_same_precision():
+    def asked(language):
+        cases = [[question] for question in questions_of_the_book(language)]
+        return in_deno("((q) => [unitAskedFor(q), asksForEstimate(q), q.answer])", cases)
+
+    pairs = zip(asked("en"), asked("zh"), strict=True)
+    assert [english for english, chinese in pairs if english[:2] != chinese[:2]] == []
 
 
 def test_a_number_box_reads_a_number_as_it_is_printed_and_keeps_other_text():

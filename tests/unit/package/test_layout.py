@@ -19,7 +19,8 @@ LAYERS = [  # each may import from those below it
     {"book", "distributed", "losses", "measure"},
     {"model"},
     {"ledger"},
-    {"devices", "hub", "json_files", "text"},
+    {"devices", "hub", "json_files"},
+    {"text"},
     {"errors", "imports"},
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}

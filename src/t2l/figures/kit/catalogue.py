@@ -29,6 +29,6 @@ def _spellings(language: str) -> list[tuple[str, set[str]]]:
 
 
 def messages_of(script: str, language: str) -> dict[str, str]:
-    """From English to `language`. `script` is JavaScript, with the JSON of any data that it says."""
+    """From English to `language`. `script` is JavaScript, with the JSON of the data it says."""
     found, known = _pieces(script), translations(language, "messages/*")
     return {message: known[message] for message, pieces in _spellings(language) if pieces <= found}

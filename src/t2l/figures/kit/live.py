@@ -14,7 +14,9 @@ import traitlets
 
 from t2l.errors import Refusal
 from t2l.figures.kit.bundle import join, shared_css
-from t2l.text.captions import caption
+from t2l.figures.kit.catalogue import messages_of
+from t2l.text import captions
+from t2l.text.languages import ENGLISH, language
 from t2l.text.messages import say
 
 
@@ -33,6 +35,14 @@ def _limit(trait: traitlets.TraitType[Any, Any]) -> dict[str, Any]:
 
 def _compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
+
+
+def _own_messages(script: str, *data: object) -> str:
+    """The start of a widget's module. Notebooks in two languages may share the browser's page."""
+    if language() == ENGLISH:
+        return ""
+    messages = messages_of(script + json.dumps(data, default=str), language())
+    return f"const t2lMessages = new Map({_compact(list(messages.items()))});\n"
 
 
 def _attribute(name: str, value: object) -> str:
@@ -62,11 +72,13 @@ class LiveFigure(anywidget.AnyWidget):
             known = ", ".join(self._state_traits())
             slots = {"figure": type(self).__name__, "name": repr(unknown[0]), "known": known}
             raise Refusal(say("{figure} has no {name}. It takes {known}.", **slots))
-        state = self._reworded(state, caption)
+        state = self._reworded(state, captions.one)
         script, (module,) = join(self._file("drawing.js"))
-        esm, css = f"{script}\nexport default {module}.default;", shared_css() + self._own_css()
+        about = self._describe()
+        esm = f"{_own_messages(script, about, state)}{script}\nexport default {module}.default;"
+        css = shared_css() + self._own_css()
         try:
-            super().__init__(_about=self._describe(), _esm=esm, _css=css, **state)
+            super().__init__(_about=about, _esm=esm, _css=css, **state)
         except traitlets.TraitError as error:
             raise Refusal(str(error)) from None
         self.on_msg(self._hear)

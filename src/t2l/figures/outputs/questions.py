@@ -8,6 +8,7 @@ from t2l.ledger.records import Row
 from t2l.ledger.report import format_formula
 from t2l.ledger.symbols import L
 from t2l.ledger.wording import said
+from t2l.text import captions
 from t2l.text.messages import say, to_say
 from t2l.text.richtext import Rich, with_code
 from t2l.text.units import format_bytes, format_flops
@@ -53,9 +54,9 @@ def three_questions(
     """The answers for the named rows of a ledger. `shapes` and `work` each add a line of text."""
     chosen = [cost[name] for name in rows]
     answers = (
-        [*map(_shapes, chosen), shapes],
-        [*map(_work, chosen), work],
-        [risks] if isinstance(risks, str) else risks,
+        [*map(_shapes, chosen), captions.one(shapes)],
+        [*map(_work, chosen), captions.one(work)],
+        captions.each([risks] if isinstance(risks, str) else risks),
     )
     sizes = ", ".join(f"{axis}={cost.sizes[axis]}" for axis in "BSHV")
     caption = say(

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from t2l.errors import Refusal
+from t2l.text import captions
+from t2l.text.messages import say
 from t2l.text.palette import AXES, HUES
 from t2l.text.richtext import Rich, with_axes, with_code
 
@@ -48,14 +50,14 @@ class Grid:
         values = np.full(cells, "") if isinstance(cells, tuple) else np.array(_plain(cells))
         values = np.atleast_2d(values)
         if values.ndim > 2 or not 0 < values.size <= MOST_CELLS:
-            raise Refusal(
-                f"A Grid is a matrix of 1 to {MOST_CELLS} cells, not {list(values.shape)}."
-            )
+            slots = {"most": MOST_CELLS, "shape": list(values.shape)}
+            raise Refusal(say("A Grid is a matrix of 1 to {most} cells, not {shape}.", **slots))
         for labels, size in zip((rows, columns), values.shape, strict=True):
             if len(labels) not in (0, size):
-                raise Refusal(f"{title} is {list(values.shape)}, but has {len(labels)} labels.")
-        self._title, self._note, self._hue = title, note, hue
-        self._rows, self._columns = list(rows), list(columns)
+                slots = {"title": title, "shape": list(values.shape), "count": len(labels)}
+                raise Refusal(say("{title} is {shape}, but has {count} labels.", **slots))
+        self._title, self._note, self._hue = captions.one(title), captions.one(note), hue
+        self._rows, self._columns = captions.each(rows), captions.each(columns)
         self._texts = _texts(values, digits)
         self._marked, self._absent = _chosen(mark, values.shape), _chosen(absent, values.shape)
         self._parts = None if parts is None else np.broadcast_to(_plain(parts), values.shape)
@@ -104,7 +106,7 @@ def _plain(value: Any) -> Any:
 
 def _texts(values: np.ndarray, digits: int) -> list[list[str]]:
     if values.dtype.kind != "f":
-        return values.astype(str).tolist()
+        return np.reshape(captions.each(values.astype(str).flat), values.shape).tolist()
     places = 0 if (values == values.round()).all() else digits
     return [
         [f"{n:z.{places}f}".replace("inf", "∞").replace("-", "−") for n in row] for row in values
@@ -134,8 +136,9 @@ def sketch(*lines: Sequence[Grid | str], caption: str) -> Rich:
     H is summed away.
     """
     flex = "display:flex;align-items:center;justify-content:center;gap:8px 12px"
-    texts, drawn = [], []
-    for line in lines:
+    texts, drawn, caption = [], [], captions.one(caption)
+    for given in lines:
+        line = [item if isinstance(item, Grid) else captions.one(item) for item in given]
         groups = [""]
         for item in line:
             if isinstance(item, Grid):

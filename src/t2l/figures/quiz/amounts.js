@@ -11,6 +11,15 @@ const HEDGES =
 // A number that is no sum or product: its digits, perhaps a power of ten, and then only words.
 const ONE_NUMBER = /^(?:-? ?)(\d+\.?\d*|\.\d+)(?:e[-+]?\d+| ?[*x×] ?10\^[-(\d)]+)?[^\d+*^()]*$/;
 
+/** A Chinese numeral below 100: 两 is 2, and 十二 is 12. Any other run of them stays unreadable. */
+function inDigits(numeral) {
+  if (/^一?半$/.test(numeral)) return "0.5";
+  const digit = (sign) => "零一二三四五六七八九".indexOf(sign.replace("两", "二"));
+  const [, tens, ones] = /^(?:([^十]?)十)?([^十半]?)$/.exec(numeral) ?? [];
+  if (ones === undefined) return numeral;
+  return `${tens === undefined ? "" : digit(tens || "一")}${digit(ones || "零")}`;
+}
+
 /** The answer alone: "V = 2*8 ≈ ~16×." becomes "16". */
 function bare(text) {
   const lastSide = text.split(/[=≈≃]/).findLast((side) => side.trim()) ?? "";
@@ -20,7 +29,9 @@ function bare(text) {
     .replace(/^[x×] ?/, "") // "×8"
     .replace(/(?<=[\d )])[x×](?= as | more|$)/, "") // "8× as many"
     .replace(/(?<=\d)-fold/, " fold")
+    .replace(/[零一二两三四五六七八九十]+半?|半/g, inDigits)
     .replace(/万(\d)$/, "万$1千") // "3万5" is 35,000
+    .replace(/^每秒 ?(.*)/, "$1/秒")
     .trim();
 }
 
@@ -40,16 +51,19 @@ function spellings(text, unit) {
   return [text, continental(text)].map(ungrouped).flatMap(ways);
 }
 
+const isUnitOf = (word, quantity) => unitOf(word)?.powers[quantity] === 1;
+
 /** What `text` may mean in the question's unit. */
 function amounts(text, question, unit) {
-  const words = `${question.text} ${unit.name}`.toLowerCase().match(/[a-z]{3,}/g) ?? [];
+  const asked = `${question.text} ${unit.name}`.toLowerCase();
+  const words = asked.match(/[a-z]{3,}|\p{Script=Han}/gu) ?? []; // Chinese is read sign by sign
   const nouns = words.map(singular);
   const { n, powers } = evaluate(text, nouns);
   const agrees = (power, i) => {
     if (power === unit.powers[i]) return true;
     if (power === 0) return unit.powers[i] < 0; // "FLOPs" may answer "FLOPs per byte"
     // "tokens/s" may answer "how many tokens a second"
-    return power === -1 && unit.powers[i] === 0 && nouns.includes(QUANTITIES[i].toLowerCase());
+    return power === -1 && unit.powers[i] === 0 && nouns.some((noun) => isUnitOf(noun, i));
   };
   if (powers.some(Boolean)) {
     if (powers.every(agrees)) return [n / unit.size];

@@ -4,7 +4,7 @@ import { say } from "../../text/js/messages.js";
 import { NOUNS, PURE, singular, unitOf } from "./units.js";
 
 const TOKEN =
-  /(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|log_?(?:2|10)(?=[ (])|[a-zμ]+|[毫微]秒|字节|分钟|小时|参数|特征|词元|\*\*|\/\/|\S/g;
+  /(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|log_?(?:2|10)(?=[ (])|[a-zμ]+|[毫微纳]秒|字节|比特|分钟|小时|参数|特征|词元|\*\*|\/\/|\S/g;
 const SYNONYMS = new Map([
   ...[..."x×✕✖·⋅∙•∗"].map((sign) => [sign, "*"]),
   ...[..."[{【"].map((sign) => [sign, "("]),

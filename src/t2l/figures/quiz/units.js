@@ -23,11 +23,11 @@ define("billion bn b", 1e9);
 define("trillion", 1e12);
 define("flop", 1, FLOP);
 define("byte 字节", 1, BYTE);
-define("bit", 1 / 8, BYTE);
+define("bit 比特", 1 / 8, BYTE);
 define("s sec second 秒", 1, SECOND);
 define("ms msec millisecond 毫秒", 1e-3, SECOND);
 define("us μs microsecond 微秒", 1e-6, SECOND);
-define("ns nanosecond", 1e-9, SECOND);
+define("ns nanosecond 纳秒", 1e-9, SECOND);
 define("min minute 分钟", 60, SECOND);
 define("hr hrs hour 小时", 3600, SECOND);
 define("day 天", 86400, SECOND);
@@ -51,5 +51,5 @@ export const unitOf = (word) => UNITS.get(singular(word));
 export const NOUNS = (
   "as many much more of in total each time fold token tok parameter param weight feature number value " +
   "element entry row column sequence device layer head operation ops read nat " +
-  "个 倍 次 行 条 参数 特征 词元"
+  "个 倍 次 行 条 列 层 块 位 步 轮 种 对 份 张 台 组 段 项 的 多 大 参数 特征 词元"
 ).split(" ");

@@ -38,9 +38,15 @@ const LARGE_COUNTS = {
   3: toSay("{n} billion"),
   4: toSay("{n} trillion"),
 };
+const MYRIADS = ["", "万", "亿", "万亿"]; // Chinese counts in powers of 10,000
+const isChinese = () => /\p{Script=Han}/u.test(say(LARGE_COUNTS[1]));
 
 export function count(n) {
   if (n < 10_000 || Number.isNaN(n)) return exact(Math.round(Number(n)));
+  if (isChinese()) {
+    const [digits, power] = scaled(n, 10_000, MYRIADS.length - 1);
+    return `${digits} ${MYRIADS[power]}`;
+  }
   const [digits, power] = scaled(n, 1000, 4);
   return say(LARGE_COUNTS[power], { n: digits });
 }
