@@ -1,14 +1,19 @@
 """Run, in one IPython, the code of each chapter that the choice of text or of model can reach.
 
 The rest, such as training from scratch, is the same for any choice, and nbval runs it.
+
+    python -m tests.chapter_slices model chapters/*.ipynb
 """
 
 import ast
+import gc
 import json
 import re
 import symtable
 import sys
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 SOURCES = {  # the code through which each choice enters a chapter
@@ -95,11 +100,27 @@ def reached(every, source):
     return [every[place] for place in sorted(chosen)]
 
 
+def do_nothing_twice():
+    """Read the model's files once, time each job once, and import torch once for all the ranks."""
+    from t2l import book
+    from tests import forked_ranks
+    from tools import timed_once
+
+    read = cache(book.load_model)
+    book.load_model = lambda name: deepcopy(read(name))  # a chapter may alter its model
+    book.load_tokenizer = cache(book.load_tokenizer)
+    timed_once.install()
+    if sys.platform == "linux":
+        forked_ranks.install()
+
+
 def main(choice, *paths):
     from IPython.core.interactiveshell import InteractiveShell
     from matplotlib import pyplot
 
+    do_nothing_twice()
     shell = InteractiveShell.instance()
+    gc.freeze()  # or each reset would search all of torch for garbage
     for path in map(Path, paths):
         print(f"=== {path.stem}")
         shell.reset()

@@ -38,6 +38,7 @@ def running(chromium, home, folder, *command):
         address = json.loads(next(home.glob("jpserver-*.json")).read_text(encoding="utf-8"))["url"]
         page = browser.new_page(chromium, "light", faults)
         pages.append(page)
+        page.add_init_script(browser.TRANSPARENT)
         page.set_default_timeout(PATIENCE)
         page.set_viewport_size({"width": 1280, "height": 6000 if path else 1400})
         page.goto(f"{address}{path}?token={token}")

@@ -47,6 +47,7 @@ def visit(chromium, site, name="index", view="light"):
     faults = []
     with served(site) as server:
         page = browser.new_page(chromium, view, faults)
+        page.add_init_script(browser.TRANSPARENT)
         page.set_default_timeout(PATIENCE)
         page.server = server
         page.goto(f"{server.address}/{name}.html")

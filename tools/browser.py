@@ -28,13 +28,19 @@ VIEWS: dict[str, tuple[int, Literal["light", "dark"]]] = {
     "dark": (1280, "dark"),
     "narrow": (375, "light"),
 }
-# No other host can be reached. Blocking request by request would slow every page's load.
 ARGUMENTS = [
     "--disable-gpu",
+    # The tabs of one context share a process, with its fonts and its compiled scripts.
+    "--renderer-process-limit=1",
+    "--disable-site-isolation-trials",
+    # No other host can be reached. Blocking request by request would slow every page's load.
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 LOCAL = ("file:", "data:", "blob:", "http://127.0.0.1:")
+# A script for a page that nobody looks at. It is laid out and takes clicks, but is not painted.
+TRANSPARENT = """document.adoptedStyleSheets.push(new CSSStyleSheet());
+document.adoptedStyleSheets.at(-1).insertRule("html { opacity: 0 }");"""
 
 
 def find_chromium() -> str | None:
@@ -52,7 +58,7 @@ def launch() -> Iterator[Browser]:
 
 
 def new_page(browser: Browser, view: str, faults: list[str], has_touch: bool = False) -> Page:
-    """A page that adds its errors to `faults`. A request to another host is one."""
+    """A watched page in a context of its own."""
     width, scheme = VIEWS[view]
     page = browser.new_page(
         viewport={"width": width, "height": 900},
@@ -60,6 +66,11 @@ def new_page(browser: Browser, view: str, faults: list[str], has_touch: bool = F
         reduced_motion="reduce",
         has_touch=has_touch,
     )
+    return watched(page, faults)
+
+
+def watched(page: Page, faults: list[str]) -> Page:
+    """`page`, which from now on adds its errors to `faults`. A request to another host is one."""
 
     def note_outside(request: Request) -> None:
         if not request.url.startswith(LOCAL):

@@ -1,24 +1,33 @@
 """The parts of `python run.py test`."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tools import ROOT, Stop
 from tools.environment import OURS, Python
 
 Steps = Iterator[tuple[str, int]]  # each step's name and exit status
+Results = list[tuple[str, int, float]]  # the same, and its seconds
 
-PARTS = ("site", "system", "notebooks", "unit", "lint")  # the longest first
+# The longest first. mypy can use only one core, so it must not be the last to run.
+PARTS = ("site", "system", "notebooks", "lint", "unit")
 REPORT = ROOT / "_build" / "notebook-report.md"
 WORKERS = str(min(os.cpu_count() or 1, 4))
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}  # the workers fill the cores
+QUICK = {
+    "PYTHONDONTWRITEBYTECODE": "",  # or hundreds of processes each compile the same files
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Linux gives large tensors huge pages
+}
+PROGRESS_SECONDS = 30
 
 
 def _actionlint() -> int:
@@ -26,6 +35,16 @@ def _actionlint() -> int:
         return subprocess.run([tool, *(ROOT / ".github" / "workflows").glob("*.yml")]).returncode
     print("NOT CHECKED: the workflow, since actionlint is not on PATH.")
     return 0
+
+
+def _progress(logs: dict[str, Path]) -> str:
+    """Each part that is running, with the last percentage that pytest has printed for it."""
+    said = []
+    for part, log in logs.items():
+        if log.exists():
+            shares = re.findall(r"\[ *(\d+%)\]", log.read_text("utf-8", errors="replace"))
+            said.append(" ".join([part, *shares[-1:]]))
+    return ", ".join(said)
 
 
 @dataclass(frozen=True)
@@ -40,7 +59,7 @@ class Checks:
             # By default xdist starts last with the files of fewest tests, which are the slowest.
             arguments = ("-n", WORKERS, "--dist", spread, "--no-loadscope-reorder", *arguments)
             variables |= ONE_THREAD
-        return self.python.run("pytest", "-q", "-rsfE", *arguments, **variables)
+        return self.python.run("pytest", "-q", "-rsfE", *arguments, **QUICK, **variables)
 
     def lint(self) -> Steps:
         run = self.python.run
@@ -70,7 +89,7 @@ class Checks:
             built = str(ROOT / "_build" / "html")
             yield "browser tests", self._pytest("tests/site", spread="worksteal", T2L_SITE=built)
 
-    def _results(self, part: str) -> list[tuple[str, int, float]]:
+    def _results(self, part: str) -> Results:
         """Run one part, and give each step's name, exit status and seconds."""
         results, start = [], time.monotonic()
         for step, status in getattr(self, part)():
@@ -78,13 +97,32 @@ class Checks:
             start = time.monotonic()
         return results
 
-    def _results_in_one_piece(self, part: str) -> list[tuple[str, int, float]]:
+    def _results_in_one_piece(self, part: str, log: Path) -> Results:
         """The same, with its output kept until the end, so that two parts' lines do not mix."""
-        print(f"Started: {part}.")
-        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
-            results = replace(self, python=replace(self.python, output=output))._results(part)
-            output.seek(0)
-            print(f"\n=== {part}\n{output.read()}")
+        with log.open("w", encoding="utf-8") as output:
+            return replace(self, python=replace(self.python, output=output))._results(part)
+
+    def _every_part(self) -> Results:
+        """Two at once, so that no core is idle while one builds, waits or winds down."""
+        results: Results = []
+        start, lanes = time.monotonic(), 1 if self.device == "cuda" else 2
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(lanes) as pool:
+            logs = {part: Path(folder, part) for part in PARTS}
+            left = {
+                pool.submit(self._results_in_one_piece, *pair): pair[0] for pair in logs.items()
+            }
+            try:
+                while left:
+                    for job in wait(left, PROGRESS_SECONDS, FIRST_COMPLETED).done:
+                        part = left.pop(job)
+                        results += job.result()
+                        print(
+                            f"\n=== {part}\n{logs.pop(part).read_text('utf-8', errors='replace')}"
+                        )
+                    if running := _progress(logs):
+                        print(f"{time.monotonic() - start:.0f} s: {running}")
+            finally:
+                pool.shutdown(cancel_futures=True)  # after Ctrl+C, no further part starts
         return results
 
     def run(self, only: str | None) -> int:
@@ -95,11 +133,7 @@ class Checks:
             raise Stop(f"the notebooks cannot run on {self.device}; the message above says why.")
         if only != "lint":
             self.python.run("tools.reference")
-        if only:
-            results = self._results(only)
-        else:  # two at once, so that no core is idle while one builds, waits or winds down
-            with ThreadPoolExecutor(1 if self.device == "cuda" else 2) as pool:
-                results = [r for part in pool.map(self._results_in_one_piece, PARTS) for r in part]
+        results = self._results(only) if only else self._every_part()
         print()
         for step, status, seconds in results:
             print(f"{'FAILED' if status else 'ok':7}{step} ({seconds:.0f} s)")

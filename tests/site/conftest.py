@@ -49,13 +49,37 @@ def gpt2_name():
     return reference.GPT2
 
 
+@pytest.fixture(scope="session")
+def kept_tab(chromium, tmp_path_factory):
+    """An empty tab that keeps its process alive, so that a tab beside it opens quickly."""
+    empty = tmp_path_factory.mktemp("tab") / "empty.html"
+    empty.touch()
+    with chromium.new_context(reduced_motion="reduce") as context:
+        tab = context.new_page()
+        tab.goto(empty.as_uri())
+        yield tab
+
+
 @pytest.fixture
-def open_page(chromium, site):
-    """`open_page("chapters/07-logits")`. An error or an outside request fails the test."""
+def open_page(chromium, site, kept_tab):
+    """`open_page("chapters/07-logits")`. An error or an outside request fails the test.
+
+    Each page starts with no storage and no permissions, and shares none with another.
+    """
     faults, pages = [], []
 
+    def new_page(view, has_touch):
+        if pages or has_touch:
+            return browser.new_page(chromium, view, faults, has_touch)
+        kept_tab.evaluate("localStorage.clear()")  # which all files share
+        kept_tab.context.clear_permissions()
+        page, (width, scheme) = kept_tab.context.new_page(), browser.VIEWS[view]
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(color_scheme=scheme)
+        return browser.watched(page, faults)
+
     def opener(name, view="light", fragment="", has_touch=False):
-        page = browser.new_page(chromium, view, faults, has_touch)
+        page = new_page(view, has_touch)
         pages.append(page)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))

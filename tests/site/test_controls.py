@@ -1,5 +1,10 @@
-"""Every control of every figure, found here and used by keyboard, by paste and by touch."""
+"""Every control of every figure, found here and used by touch, by keyboard and by paste.
 
+A finger uses them all. Of controls that are built alike in the same place, such as a row of
+buttons, the keyboard uses the first, and any that a phone does not show.
+"""
+
+import json
 import re
 from contextlib import suppress
 
@@ -8,9 +13,9 @@ import pytest
 from tools import ROOT
 from tools.site import toc_pages
 
-# A control's key is its kind, its name and its place among those with the same name. Digits are
-# left out of names, since they change with the figure. Of the shapes that answer only to a pointer,
-# such as the cells of a table, one of each kind stands for all.
+# A control's key is its kind, its name and its place among those with the same name. Digits and
+# tokens are left out of names, since they change with the figure. Of the shapes that answer only to
+# a pointer, such as the cells of a table, one of each kind stands for all.
 CONTROLS = r"""(root) => {
   const found = {}, counts = {};
   for (const el of root.querySelectorAll("*")) {
@@ -31,6 +36,7 @@ CONTROLS = r"""(root) => {
       : el.matches("[role=application]") || el.onkeydown ? "drawing" : "region";
     const names = ["name", "data-slider", "data-choice", "data-handle"];
     const name = names.map((one) => el.getAttribute(one)).find(Boolean) ??
+      (el.matches(".t2l-ranked") ? "token" : null) ??
       (el.ariaLabel ?? (focusable ? el.textContent : el.localName))
         .replace(/[-−\d.,]+/g, "").slice(0, 20);
     const key = `${kind} ${name}`;
@@ -38,6 +44,14 @@ CONTROLS = r"""(root) => {
     found[kind === "shape" ? key : `${key} #${counts[key]}`] = el;
   }
   return found;
+}"""
+# How a control is built: its attributes' names, and what it is in.
+BUILD = """(el) => {
+  const build = [el.localName, el.type, el.tabIndex, el.inputMode, ...el.getAttributeNames()];
+  while (!(el = el.parentElement).matches(".t2l-figure")) {
+    build.push(el.localName, el.getAttribute("class"), Boolean(el.onkeydown));
+  }
+  return build.join();
 }"""
 # What a reader can see of the figure, less the tooltip. A box's own text is not in the markup.
 LOOK = """(root) => [...root.querySelectorAll(".t2l-figure > :not(.t2l-tip)")]
@@ -75,6 +89,7 @@ class Reader:
         self.figure, self.page, self.keys = figure, figure.page, figure.page.keyboard
         self.root = figure.root.element_handle()
         self.file_requests = []
+        self.used, self.revealing = set(), set()  # keys: all, and those that showed new controls
         self.page.on("filechooser", lambda chooser: self.file_requests.append(chooser))
 
     def look(self):
@@ -110,7 +125,9 @@ class Reader:
         raise NoEffect("it is not there")
 
     def present(self):
-        return self.root.evaluate(f"(root) => Object.keys(({CONTROLS})(root))")
+        """The key of each control on show, with its build."""
+        pairs = f"Object.entries(({CONTROLS})(root)).map(([key, el]) => [key, ({BUILD})(el)])"
+        return dict(json.loads(self.root.evaluate(f"(root) => JSON.stringify({pairs})")))
 
     def start(self, presses):
         """The figure as the page first shows it, and then after these buttons."""
@@ -128,7 +145,7 @@ class Reader:
             return self.use(key)
         except NoEffect:
             self.start(presses)
-            present = self.present()
+            present = list(self.present())
             others = [other for other in present if other.startswith("button") and other != key]
             here = present.index(key) if key in present else 0
             for other in sorted(others, key=lambda other: abs(present.index(other) - here - 0.1)):
@@ -138,21 +155,31 @@ class Reader:
                     return presses.append(other)
             raise
 
+    def is_repeat(self, key, build):
+        """Whether using this control would show nothing new."""
+        return False
+
     def faults(self):
         """Each control starts from a fresh figure. What a button brings to light joins the list."""
         self.start([])
-        queue, faults = [(key, []) for key in self.present()], []
+        queue, faults = [(key, build, []) for key, build in self.present().items()], []
         assert queue, "No control was found."
         name = self.figure.root.get_attribute("data-t2l-figure")
-        for key, presses in queue:
+        for key, build, presses in queue:
+            if self.is_repeat(key, build):
+                continue
             try:
                 self.use_after(presses, key)
             except Fault as fault:
                 faults.append(f"{name}, {type(self).__name__}, {key} after {presses}: {fault}")
                 continue
+            self.used.add(key)
             if key.startswith("button"):
-                known = dict(queue)
-                queue += [(new, [*presses, key]) for new in self.present() if new not in known]
+                known = {entry[0] for entry in queue}
+                found = [entry for entry in self.present().items() if entry[0] not in known]
+                queue += [(*entry, [*presses, key]) for entry in found]
+                if found:
+                    self.revealing.add(key)
         return faults
 
     def another_number(self, box):
@@ -173,9 +200,17 @@ class Reader:
 
 
 class Keyboard(Reader):
+    def __init__(self, figure, finger):
+        super().__init__(figure)
+        self.touched, self.builds = finger.used - finger.revealing, set()
+
+    def is_repeat(self, key, build):
+        kind = key.split()[0]
+        again = kind in ("button", "slider", "number") and build in self.builds
+        self.builds.add(build)
+        return kind == "shape" or (again and key in self.touched)
+
     def use(self, key):
-        if key.startswith("shape"):
-            return
         control = self.find(key)
         control.focus()
         self.keys.press("Tab")
@@ -292,9 +327,9 @@ class Finger(Reader):
 
 @pytest.mark.parametrize(("name", "page"), first_pages().items())
 def test_every_control_answers_to_keys_paste_tab_and_touch(open_figure, name, page):
-    figure = open_figure(page, name, has_touch=True)
-    faults = Keyboard(figure).faults()
-    figure.page.set_viewport_size({"width": 375, "height": 800})
-    figure.root.locator(".t2l-narrow").wait_for()
-    faults += Finger(figure).faults()
+    figure = open_figure(page, name, "narrow", has_touch=True)
+    finger = Finger(figure)
+    faults = finger.faults()
+    figure.page.set_viewport_size({"width": 1280, "height": 900})
+    faults += Keyboard(figure, finger).faults()
     assert not faults, "\n".join(faults)

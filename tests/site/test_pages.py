@@ -1,21 +1,19 @@
 """What must hold of every page of the site."""
 
-import gzip
 import re
 from functools import cache
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
-from urllib.request import url2pathname
 
 import pytest
 
 from t2l import figures
 from t2l.figures.kit.live import LiveFigure
+from tests.sound_pages import assert_sound
 from tools import ROOT, audit
 from tools.site import toc_pages
 
 PAGES = toc_pages()
-LEGIBLE = set()  # the looks of text that have passed on an earlier page
 
 
 class Links(HTMLParser):
@@ -105,25 +103,16 @@ def test_the_menu_opens_on_a_phone_and_a_laptop_has_one_search_box(open_page):
     assert open_page("index").locator(".search-button__button:visible").count() == 1
 
 
+@pytest.mark.parametrize("turn", ["first", "second"])
+def test_what_one_test_stores_is_not_there_for_the_next(open_page, figure_page, turn):
+    page = open_page(figure_page("chapters/07-logits", "Temperature"))
+    assert page.evaluate("localStorage.length") == 0
+    page.evaluate("(turn) => localStorage.setItem('turn', turn)", turn)
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_is_sound_in_light_in_dark_and_on_a_phone(open_page, name):
-    page = open_page(name)
-    page.evaluate("() => window.MathJax?.startup?.promise")
-    assert audit.layout_faults(page) + audit.contrast_faults(page, LEGIBLE) == []
-    assert not re.search(r"\$\$|```|:::|\ufffd|VBox\(", page.locator("article").first.inner_text())
-
-    page.emulate_media(color_scheme="dark")
-    page.wait_for_selector("html[data-theme=dark]")
-    page.set_viewport_size({"width": 375, "height": 800})
-    page.wait_for_function("() => !document.querySelector('.t2l-figure:not(.t2l-narrow)')")
-    assert audit.layout_faults(page) + audit.contrast_faults(page, LEGIBLE) == []
-    assert audit.markup_faults(page) == []
-    # A figure's drawing begins on the same screen as its controls, on a phone 667 px high too.
-    heights = page.locator(".t2l-controls").evaluate_all("all => all.map(e => e.offsetHeight)")
-    assert max(heights, default=0) < 500
-
-    files = {url2pathname(urlsplit(url).path) for url in page.requested if url.startswith("file:")}
-    assert sum(map(compressed_size, files)) < 1_500_000
+    assert_sound(open_page(name))
 
 
 def test_the_audit_finds_one_faint_word_on_a_page_that_has_passed(open_page):
@@ -132,10 +121,31 @@ def test_the_audit_finds_one_faint_word_on_a_page_that_has_passed(open_page):
     page.locator("article p").first.evaluate("(p) => { p.style.background = '#444' }")
     (fault,) = audit.contrast_faults(page, passed)
     assert fault.startswith("color-contrast")
-    page.locator("article").first.evaluate("(a) => a.append(document.createElement('button'))")
-    assert [fault.split()[0] for fault in audit.markup_faults(page)] == ["button-name"]
 
 
-@cache
-def compressed_size(path):
-    return len(gzip.compress((ROOT / path).read_bytes(), compresslevel=6))
+# Each is an element that has passed, but for one thing.
+SPOILT = {
+    "button-name": "<button></button>",
+    "link-name": '<p>See <a class="reference internal" href="x.html"></a></p>',
+    "link-in-text-block": '<p>See <a href="x" style="text-decoration:none;color:#000">x</a></p>',
+    "list": "<ul><li><p>a</p></li><p>b</p></ul>",
+    "aria-valid-attr-value": '<button aria-pressed="yes">a</button>',
+    "label": '<label for="other">a</label><input id="box">',
+    "aria-hidden-focus": '<div aria-hidden="true"><p><button>a</button></p></div>',
+    "scrollable-region-focusable": f"<p style='overflow:auto;white-space:pre'>{'W' * 500}</p>",
+}
+SOUND = """<button aria-pressed="true">a</button><button>a</button><ul><li><p>a</p></li></ul>
+<label for="own">a</label><input id="own"><div aria-hidden="true"><p>a</p></div>
+<p style="overflow: auto">a</p><p>See <a href="x" style="color: #000">x</a></p>"""
+
+
+def test_the_audit_finds_one_spoilt_element_on_a_page_that_has_passed(open_page):
+    page, passed = open_page("exercises/07-logits"), set()
+    add = "(p, html) => p.insertAdjacentHTML('afterend', `<div>${html}</div>`)"
+    page.locator("article section > p").first.evaluate(add, SOUND)
+    whole = page.locator("article").first.inner_html()
+    assert audit.markup_faults(page, passed) == []
+    assert page.locator("article").first.inner_html() == whole
+    for place, html in enumerate(SPOILT.values()):
+        page.locator("article section > p").nth(place + 1).evaluate(add, html)
+    assert {fault.split()[0] for fault in audit.markup_faults(page, passed)} == set(SPOILT)

@@ -1,17 +1,21 @@
 """Every chapter on other models and texts than those of its stored outputs, and with no network."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
+from safetensors.torch import load_file, save_file
 
+from t2l.model.loading import fetch
 from tools import ROOT
-from tools.reference import GPT2
+from tools.reference import GPT2, SMOLLM2
 
 CHAPTERS = sorted((ROOT / "chapters").glob("*.ipynb"))
-LLAMA_STYLE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LAYERS = {"0": 0, "1": 1, "29": 2}  # those of SmolLM2 that are kept, and their new places
 PARAGRAPH = (
     'The ferry was late again, so we bought two coffees for $5 and $6 and waited. "It never '
     'comes before the rain," said the woman at the kiosk, who had watched it for thirty years.\n'
@@ -20,10 +24,26 @@ PARAGRAPH = (
 )
 
 
+def short_smollm2(folder):
+    """Its own tokenizer, widths and weights, in a tenth of its layers."""
+    whole, kept = fetch(SMOLLM2), {}
+    for name, tensor in load_file(whole / "model.safetensors").items():
+        if not (layer := re.search(r"\d+", name)):
+            kept[name] = tensor
+        elif layer[0] in LAYERS:
+            kept[name.replace(layer[0], str(LAYERS[layer[0]]), 1)] = tensor
+    save_file(kept, folder / "model.safetensors")
+    config = json.loads((whole / "config.json").read_bytes()) | {"num_hidden_layers": len(LAYERS)}
+    (folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
+    shutil.copy(whole / "tokenizer.json", folder)
+    return str(folder)
+
+
 def first_chapter_after_all(changed, **settings):
     """Run what the `changed` setting reaches in each chapter, and give what the first printed."""
     done = subprocess.run(
-        [sys.executable, ROOT / "tests" / "chapter_slices.py", changed, *CHAPTERS],
+        [sys.executable, "-m", "tests.chapter_slices", changed, *CHAPTERS],
+        cwd=ROOT,
         env=os.environ | {"MPLBACKEND": "agg", "PYTHONUTF8": "1"} | settings,
         capture_output=True,
         encoding="utf-8",
@@ -38,15 +58,16 @@ def first_chapter_after_all(changed, **settings):
 @pytest.mark.parametrize(
     ("changed", "model", "text", "a_token"),
     [
-        ("model", LLAMA_STYLE, PARAGRAPH, "' ferry'"),
+        ("model", SMOLLM2, PARAGRAPH, "' ferry'"),
         ("text", GPT2, "Hello", "['Hello']"),
         ("text", "tiny", "我喜欢机器学习", "[1, 21]"),
     ],
     ids=["a paragraph on a Llama-style model", "one token", "Chinese"],
 )
 def test_every_chapter_follows_the_text_and_says_which_claims_it_skips(
-    changed, model, text, a_token
+    changed, model, text, a_token, tmp_path
 ):
+    model = short_smollm2(tmp_path) if model == SMOLLM2 else model
     printed = first_chapter_after_all(changed, T2L_MODEL=model, T2L_TEXT=text)
     assert a_token in printed
     assert "Not checked, since it is about the book's own sentence" in printed

@@ -24,12 +24,20 @@ OPTIONS = ["--exercises", "lm_head,softmax", "--seed", "7", "--seconds", "1", "-
 HOSTILE = "=1+1 <img src=x>.ipynb"
 KILLED = [] if sys.platform == "win32" else ["killed"]  # Windows has no signal to tell it by
 COMMAND = [sys.executable, "-m", "t2l", "grade"]
+WARM = f"""
+import runpy, sys
+if sys.platform == "linux":
+    sys.path.append({str(ROOT)!a})
+    from tools.warm_kernels import install
+    install("t2l.grading.classroom.kernel_job")
+runpy.run_module("t2l", run_name="__main__")
+"""
 
 
-def t2l_grade(*arguments, cwd):
+def t2l_grade(*arguments, cwd, command=COMMAND):
     plain_locale = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     done = subprocess.run(
-        [*COMMAND, *arguments], cwd=cwd, env=plain_locale, capture_output=True, encoding="utf-8"
+        [*command, *arguments], cwd=cwd, env=plain_locale, capture_output=True, encoding="utf-8"
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
@@ -131,8 +139,10 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def graded(folder):
+    """Its many kernels are forked. Those of the regrade, and of the tests after it, start cold."""
     (folder / "class.zip").write_bytes(zipped(submissions(folder)))
-    printed = t2l_grade("class.zip", "--json", "--out", "out", *OPTIONS, cwd=folder)
+    warm = [sys.executable, "-c", WARM, "grade"]
+    printed = t2l_grade("class.zip", "--json", "--out", "out", *OPTIONS, cwd=folder, command=warm)
     return {result["file"]: result for result in json.loads(printed)}
 
 
