@@ -18,9 +18,7 @@ const pairsIn = (run) =>
 
 /** A query's `words`: its English words and its pairs. `whole` finds all of it, however spaced. */
 export function parse(query) {
-  const runs = splitQuery(query).flatMap((word) =>
-    word.toLowerCase().match(RUNS)
-  );
+  const runs = splitQuery(query).flatMap((word) => word.toLowerCase().match(RUNS));
   const words = [...new Set(runs.flatMap((run) => CHINESE.test(run) ? pairsIn(run) : [run]))];
   return {
     runs,

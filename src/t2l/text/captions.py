@@ -15,17 +15,22 @@ SLOT = re.compile(r"\{(\w+)\}")
 _NEXT_SENTENCE = re.compile(r"\. [A-Z]")
 _ENGLISH_WORD = re.compile(r"(?<![A-Za-z])[a-z]{2,}")
 _ONE_WORD = re.compile("[A-Za-z]+")
-_DISTINCT = 12  # letters: a pattern with fewer, such as "{a} of {b}", would fit a reader's own text
+_DISTINCT = 8  # letters: a pattern with fewer, such as "{a} of {b}", would fit a reader's own text
+_ONLY_NUMBERS = 3  # letters: a pattern with fewer needs a number or code to go by
 
 
 def _letters(pattern: str) -> int:
     return sum(map(str.isalpha, SLOT.sub("", pattern)))
 
 
+def _distinctness(pattern: str) -> tuple[int, int]:
+    return _letters(pattern), len(SLOT.sub("", pattern))
+
+
 def _is_value(text: str) -> bool:
     """Whether this is a number, a name or code, and not someone's prose."""
     words = _ENGLISH_WORD.findall(re.sub("`.*?`", "", text))
-    return not words or (len(words) == 1 and text != words[0])
+    return not words or (len(words) == 1 and not text.replace(" ", "").isalpha())
 
 
 class Phrasebook:
@@ -33,7 +38,7 @@ class Phrasebook:
 
     def __init__(self, entries: Mapping[str, str]) -> None:
         self._entries = entries
-        patterns = sorted(filter(SLOT.search, entries), key=_letters, reverse=True)
+        patterns = sorted(filter(SLOT.search, entries), key=_distinctness, reverse=True)
         # With each, its longest fixed part, by which nearly all texts are told apart quickly.
         self._patterns = [(one, max(SLOT.split(one)[::2], key=len)) for one in patterns]
 
@@ -42,12 +47,14 @@ class Phrasebook:
         fixed, names = parts[::2], parts[1::2]
         if not (match := re.fullmatch("(.+?)".join(map(re.escape, fixed)), text, re.DOTALL)):
             return None
-        unknown = [value for value in match.groups() if value not in self._entries]
+        unknown = self._unknown(match.groups())
         if any(map(_NEXT_SENTENCE.search, unknown)):
             return None
         if _letters(pattern) < _DISTINCT and not all(map(_is_value, unknown)):
             return None
-        if not _letters(pattern) and len(unknown) == len(names):  # "{a}, {b}" fits any shape
+        if len(unknown) == len(names) and not _letters(pattern):  # "{a}, {b}" fits any shape
+            return None
+        if unknown and _letters(pattern) < _ONLY_NUMBERS and not re.search(r"[\d`]", text):
             return None
         return dict(zip(names, match.groups(), strict=True))
 
@@ -55,10 +62,26 @@ class Phrasebook:
         """The entry from which the text was made, and what filled its slots."""
         if text in self._entries:
             return text, {}
-        for pattern, part in self._patterns if re.search("[A-Za-z]", text) else ():
-            if part in text and (slots := self._slots(pattern, text)) is not None:
-                return pattern, slots
-        return None
+        if not re.search("[A-Za-z]", text):
+            return None
+        tried = ((one, self._slots(one, text)) for one, part in self._patterns if part in text)
+        fitting = [(pattern, slots) for pattern, slots in tried if slots is not None]
+        return min(fitting, key=lambda fit: self._left_over(fit[1]), default=None)
+
+    def _unknown(self, values: Iterable[str]) -> list[str]:
+        return [value for value in values if self._entries.get(value, value) == value]
+
+    def _left_over(self, slots: dict[str, str]) -> int:
+        """How many letters would stay in English."""
+        return sum(map(_letters, self._unknown(slots.values())))
+
+    def tokens_among(self, texts: Iterable[str]) -> set[str]:
+        """The words of a row or a column, if it holds tokens, which are never translated.
+
+        The "key" of "monkey" looks like a label. What gives tokens away is an unknown word.
+        """
+        words = set(filter(_ONE_WORD.fullmatch, texts))
+        return set() if all(map(self.source_of, words)) else words
 
     def translate(self, text: str) -> str:
         """A text that it does not know stays as it is."""
@@ -80,10 +103,7 @@ def one(text: str) -> str:
 
 
 def each(texts: Iterable[str]) -> list[str]:
-    """The captions of a row or a column, unless it holds tokens, which are never translated.
-
-    The "key" of "monkey" looks like a label. What gives tokens away is an unknown word among them.
-    """
-    texts, known = list(texts), _phrasebook(language()).source_of
-    has_tokens = any(_ONE_WORD.fullmatch(text) and not known(text) for text in texts)
-    return [text if has_tokens and _ONE_WORD.fullmatch(text) else one(text) for text in texts]
+    """The captions of a row or a column. Its tokens stay."""
+    texts = list(texts)
+    tokens = _phrasebook(language()).tokens_among(texts)
+    return [text if text in tokens else one(text) for text in texts]

@@ -1,4 +1,4 @@
-"""Break text into a terminal's lines. Chinese has no spaces, and each character takes two columns."""
+"""Break text into a terminal's lines. Chinese has no spaces, and a character takes two columns."""
 
 import re
 import textwrap

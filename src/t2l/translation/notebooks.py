@@ -22,8 +22,10 @@ def translate_notebook(notebook: Notebook, page: str, language: str) -> Notebook
     if language == ENGLISH:
         return notebook
     name, notebook = PurePath(page).stem, copy.deepcopy(notebook)
-    known = translations(language, "messages/*") | translations(language, f"captions/{name}")
-    phrasebook = outputs.StoredPhrases(known)
+    captions = translations(language, f"captions/{name}")
+    of_sketches = outputs.StoredPhrases(captions)  # they say nothing of their own
+    # Where a caption and a message fit a phrase equally well, the first in this order is taken.
+    of_others = outputs.StoredPhrases(captions | translations(language, "messages/*") | captions)
     for cell in notebook["cells"]:
         if cell["cell_type"] == "markdown":
             cell["source"] = translate_markdown("".join(cell["source"]), page, language)
@@ -31,5 +33,6 @@ def translate_notebook(notebook: Notebook, page: str, language: str) -> Notebook
             image["alt"] = translations(language, f"pages/{name}").get(image["alt"], image["alt"])
         for output in cell.get("outputs", []):
             if html := "".join(output.get("data", {}).get("text/html", "")):
-                output["data"]["text/html"] = outputs.rewrite(html, phrasebook.translate)
+                phrasebook = of_sketches if 'class="t2l-sketch"' in html else of_others
+                output["data"]["text/html"] = outputs.rewrite(html, phrasebook)
     return notebook

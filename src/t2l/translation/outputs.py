@@ -6,7 +6,7 @@ that holds words.
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from bs4 import BeautifulSoup, NavigableString, PageElement, Tag
 
@@ -22,6 +22,8 @@ LINK = "\ufffc"  # stands in a phrase for a link, whose own text is another phra
 
 _AXIS_STYLES = {f"color:{colour(axis)}" for axis in AXES}
 _ENDINGS = {".": "。", " →": " →"}  # what the package puts after a label
+_AFTER_A_NAME = " \xa0"  # in the headline of an exercise's feedback
+_AN_ANSWER = re.compile(r"-?\d[\d.e+-]*|\[[\d, ]+\]")  # to a quick question
 _COUNT = re.compile(r"([\d.]+) (\w+)")  # as `format_count` writes one
 _LARGE = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 
@@ -63,12 +65,36 @@ def _rewrite_run(run: list[PageElement], change: Change) -> None:
 
 def _rewrite_figure(host: Tag, change: Change) -> None:
     figure = getattr(figures, str(host["data-t2l-figure"]))
-    host["aria-label"] = change(str(host["aria-label"]))
-    for picture in host.find_all("img"):
-        picture["alt"] = host["aria-label"]
-    for attribute in ("data-state", "data-measured"):
-        state = figure._reworded(json.loads(str(host[attribute])), change)
+    states = {
+        attribute: figure._reworded(json.loads(str(host[attribute])), change)
+        for attribute in ("data-state", "data-measured")
+    }
+    for attribute, state in states.items():
         host[attribute] = json.dumps(state, ensure_ascii=False, separators=(",", ":"))
+    if figure is figures.Plot:
+        host["aria-label"] = figure._described(states["data-state"]["title"])
+        for picture in host.find_all("img"):
+            picture["alt"] = host["aria-label"]
+    else:
+        host["aria-label"] = change(str(host["aria-label"]))
+
+
+def _lines_of_cells(soup: Tag) -> Iterator[Sequence[Tag]]:
+    """What `table` and `Grid` give to `captions.each`: a header, a column, or cells of one kind."""
+    for table in soup.find_all("table"):
+        yield table.select("thead th")
+        yield from zip(*(row.find_all("td") for row in table.select("tbody tr")), strict=False)
+    for grid in soup.select('[style*="inline-grid"]'):
+        for kind in ("text-align:center", "text-align:right", "background"):
+            yield grid.select(f'span[style*="{kind}"]')
+
+
+def _token_cells(soup: Tag, phrasebook: Phrasebook) -> set[int]:
+    found: set[int] = set()
+    for cells in _lines_of_cells(soup):
+        tokens = phrasebook.tokens_among(cell.get_text() for cell in cells)
+        found |= {id(cell) for cell in cells if cell.get_text() in tokens}
+    return found
 
 
 def _describe_sketch(picture: Tag) -> None:
@@ -78,11 +104,13 @@ def _describe_sketch(picture: Tag) -> None:
     picture["aria-label"] = ". ".join(texts)
 
 
-def rewrite(html: str, change: Change) -> str:
-    """The output's HTML with `change` applied to each phrase."""
-    soup = BeautifulSoup(html, "html.parser")
+def rewrite(html: str, phrasebook: Phrasebook) -> str:
+    """The output's HTML with each phrase translated."""
+    soup, change = BeautifulSoup(html, "html.parser"), phrasebook.translate
+    tokens = _token_cells(soup, phrasebook)
     for run in list(_runs(soup)):  # a link's own text comes before the phrase round it
-        _rewrite_run(run, change)
+        if run and id(run[0].parent) not in tokens:
+            _rewrite_run(run, change)
     for host in soup.find_all(attrs={"data-t2l-figure": True}):
         _rewrite_figure(host, change)
     for picture in soup.find_all("div", role="img"):
@@ -93,11 +121,15 @@ def rewrite(html: str, change: Change) -> str:
 def phrases(html: str) -> list[str]:
     found: list[str] = []
 
-    def note(phrase: str) -> str:
-        found.append(phrase)
-        return phrase
+    class Listener(Phrasebook):
+        def tokens_among(self, texts: Iterable[str]) -> set[str]:
+            return set()
 
-    rewrite(html, note)
+        def translate(self, text: str) -> str:
+            found.append(text)
+            return text
+
+    rewrite(html, Listener({}))
     return found
 
 
@@ -107,12 +139,17 @@ class StoredPhrases(Phrasebook):
     def translate(self, text: str) -> str:
         if (count := _COUNT.fullmatch(text)) and count[2] in _LARGE:
             return in_myriads(float(count[1]) * _LARGE[count[2]])
+        for english, chinese in _ENDINGS.items():
+            label = text.removesuffix(english)
+            is_known = label in self._entries or _AN_ANSWER.fullmatch(label)
+            if is_known and label != text and text not in self._entries:
+                return super().translate(label) + chinese
         if self.source_of(text):
             return super().translate(text)
-        for gap in re.finditer(r"(?<=\.) ", text):
-            if self.source_of(first := text[: gap.start()]):
-                return super().translate(first) + self.translate(text[gap.end() :])
-        for english, chinese in _ENDINGS.items():
-            if text.endswith(english) and self.source_of(label := text.removesuffix(english)):
-                return super().translate(label) + chinese
+        name, gap, verdict = text.partition(_AFTER_A_NAME)
+        if gap:
+            return name + gap + self.translate(verdict)
+        for stop in re.finditer(r"(?<=\.) ", text):
+            if self.source_of(first := text[: stop.start()]):
+                return super().translate(first) + self.translate(text[stop.end() :])
         return text

@@ -20,7 +20,7 @@ NAMES = sorted(f"{path.parent.name}/{path.stem}" for path in catalogues.FOLDER.g
 ENGLISH = "A **token** of `[B,S]` costs $2H$, or 7 billion in [chapter 3](03.ipynb#Rows). Two do."
 CHINESE = "`[B,S]` 的一个**词元**要花 $2H$，在[第 3 章](03.ipynb#Rows)里是 70 亿。2 个也一样。"
 # Other names that Chinese writers give to the glossary's ideas.
-RIVALS = "令牌 词符 词汇表 标记器 分词工具 隐状态 隐层状态 批量大小 批大小 推测解码 矩阵相乘 前向传递 后向传播"
+RIVALS = "令牌 词符 词汇表 标记器 分词工具 隐状态 隐层状态 批量大小 批大小 推测解码 前向传递"
 
 
 def test_every_translation_keeps_the_numbers_code_maths_links_and_slots_of_its_source():

@@ -85,7 +85,7 @@ def test_a_drawing_is_described_in_chinese_whether_stored_or_drawn_now(monkeypat
         return sketch(grids, ["flatten", grids[0]], caption="with a head of its own")._repr_html_()
 
     entries = t2l.text.languages.translations("zh", "captions/07-logits")
-    stored = outputs.rewrite(drawn(), outputs.StoredPhrases(entries).translate)
+    stored = outputs.rewrite(drawn(), outputs.StoredPhrases(entries))
     monkeypatch.setenv("T2L_LANG", "zh")
     assert read(stored) == read(drawn()) and "flatten" not in stored and "wrong" not in stored
 
@@ -96,6 +96,28 @@ def test_a_readers_tokens_and_sentences_are_never_translated(in_chinese):
     assert lines[1:] == tokens and lines[0] != "after"
     drawn = sketch([Grid("ids", [tokens], columns=tokens)], caption="x")._repr_html_()
     assert read(drawn)[0].count("".join(tokens)) == 2
+
+
+def test_the_books_own_tokens_are_never_translated():
+    def cells(notebook):
+        pages = (BeautifulSoup(html, "html.parser") for html in shown(notebook) if "of<" in html)
+        return [cell.get_text() for page in pages for cell in page.select("td, div > span")]
+
+    found = 0
+    for page, (english, chinese) in notebooks().items():
+        assert cells(chinese).count("of") == cells(english).count("of"), page
+        found += cells(english).count("of")
+    assert found > 5
+
+
+def test_every_figure_is_described_in_chinese():
+    labels = [
+        label
+        for _, chinese in notebooks().values()
+        for html in shown(chinese)
+        for label in re.findall('aria-label="(.*?)"', html.partition(">")[0])
+    ]
+    assert len(labels) > 70 and [one for one in labels if not re.search("[一-鿿]", one)] == []
 
 
 def test_a_filled_caption_keeps_its_values():

@@ -9,7 +9,7 @@ from t2l.ledger.report import format_formula
 from t2l.ledger.symbols import L
 from t2l.ledger.wording import said
 from t2l.text import captions
-from t2l.text.messages import say, to_say
+from t2l.text.messages import say, to_say, together
 from t2l.text.richtext import Rich, with_code
 from t2l.text.units import format_bytes, format_flops
 
@@ -45,7 +45,7 @@ def _bytes(row: Row) -> str:
 
 
 def _work(row: Row) -> str:
-    return f"{_flops(row)} {_bytes(row)}"
+    return together(_flops(row), _bytes(row))
 
 
 def three_questions(

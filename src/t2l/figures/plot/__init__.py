@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -127,4 +128,9 @@ class Plot(LiveFigure):
         return f'<img src="{source}" alt="{escape(self._alt_text())}" style="max-width:100%">'
 
     def _alt_text(self) -> str:
-        return self.title.replace("`", "").rstrip(".") + "."
+        return self._described(self.title)
+
+    @staticmethod
+    def _described(title: str) -> str:
+        stop = "。" if re.search("[一-鿿]", title) else "."
+        return title.replace("`", "").rstrip(stop) + stop

@@ -11,7 +11,7 @@ import traitlets
 
 from t2l.errors import Refusal
 from t2l.figures.kit.live import LiveFigure
-from t2l.text.messages import say
+from t2l.text.messages import punctuation, say
 from t2l.text.richtext import with_code
 
 Answer = int | float | str | tuple[int, ...]
@@ -83,7 +83,8 @@ class Quiz(LiveFigure):
 
     def _fallback(self) -> str:
         def folded(question: Mapping[str, str]) -> str:
-            answer = f"<b>{with_code(question['answer'])}.</b> {with_code(question['why'])}"
+            right = with_code(question["answer"]) + punctuation(".")
+            answer = f"<b>{right}</b> {with_code(question['why'])}"
             summary = escape(say("Answer"))
             details = f"<details><summary>{summary}</summary>{answer}</details>"
             return f"<li>{with_code(question['text'])}{details}</li>"

@@ -40,6 +40,8 @@ function spelled({ kind, answer, unit }) {
   return unit ? `${number}${unit === "%" ? "" : " "}${unit}` : number;
 }
 
+const stopBefore = (sentence) => /\p{Script=Han}/u.test(sentence) ? "。" : ". ";
+
 /** The line under a question. It is there from the start, so that screen readers announce it. */
 function status(result) {
   if (!result) return h("p", { role: "status" });
@@ -65,7 +67,7 @@ function draw(fig) {
       status(given !== undefined && mark(question, given)),
       h("details", {}, [
         h("summary", {}, say("Show the answer")),
-        h("p", {}, h("b", {}, `${spelled(question)}. `), prose(question.why)),
+        h("p", {}, h("b", {}, spelled(question), stopBefore(question.why)), prose(question.why)),
       ]),
     );
   };
