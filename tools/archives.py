@@ -20,6 +20,7 @@ FILES = (
     ".gitignore",
     "LICENSE",
     "README.md",
+    "README.zh.md",
     "_toc.yml",
     "conftest.py",
     "deno.json",
