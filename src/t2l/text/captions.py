@@ -14,7 +14,7 @@ SLOT = re.compile(r"\{(\w+)\}")
 
 _NEXT_SENTENCE = re.compile(r"\. [A-Z]")
 _ENGLISH_WORD = re.compile(r"(?<![A-Za-z])[a-z]{2,}")
-_ONE_WORD = re.compile("[A-Za-z]+")
+_ONE_WORD = re.compile("[A-Za-z]{2,}")
 _DISTINCT = 8  # letters: a pattern with fewer, such as "{a} of {b}", would fit a reader's own text
 _ONLY_NUMBERS = 3  # letters: a pattern with fewer needs a number or code to go by
 
