@@ -21,6 +21,12 @@ _LAYOUT = """() => {
   };
   const page = document.documentElement;
   if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
+  const header = document.querySelector(".bd-header-article")?.getBoundingClientRect();
+  for (const item of document.querySelectorAll(".header-article-item")) {
+    const { top, bottom, right, height } = item.getBoundingClientRect();
+    const out = Math.max(header.top - top, bottom - header.bottom, right - header.right);
+    if (height > 0 && out > 1) faults.push("the header's buttons do not fit it");
+  }
   for (const host of document.querySelectorAll("[data-t2l-figure]")) {
     const name = host.dataset.t2lFigure;
     const figure = host.querySelector(".t2l-figure");

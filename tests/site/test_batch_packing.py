@@ -97,7 +97,7 @@ def test_on_a_phone_every_word_is_whole_and_inside_its_cell(open_figure, tmp_pat
         encoding="utf-8",
     )
     (tmp_path / "f.js").write_text(script, encoding="utf-8")
-    packing = open_figure(tmp_path / "page", "BatchPacking", view="narrow")
+    packing = open_figure(tmp_path / "page", "BatchPacking", view="narrow", whole=True)
     cells = packing.stage.locator('[data-cell="token"]')
     assert cells.all_text_contents() == [*words[:columns], "a"]
     assert cells.evaluate_all(SPILLING) == []

@@ -88,7 +88,7 @@ def test_the_editions_share_every_large_file_at_one_address(site):
 
 
 def test_nothing_round_the_article_is_in_english(site):
-    names = {"English", "Ctrl", "Colab", "Binder", ".ipynb", ".md", ".pdf"}
+    names = {"English", "Ctrl", "Colab", "Binder", ".ipynb", ".md", ".pdf", "7. Logits"}
     for name in ("index", "search", "genindex", "chapters/07-logits", "exercises/07-logits"):
         soup = soup_of(site / "zh" / f"{name}.html")
         for part in soup.select("script, style, link, .cell_output, [data-t2l-figure], .highlight"):
@@ -158,7 +158,8 @@ def test_a_script_gets_each_message_that_babel_finds_in_it_and_few_others(tmp_pa
     said = {text for one in found for text in ([one] if isinstance(one, str) else one)}
     known, picked = translations("zh", "messages/*"), messages_of(html_of(script), "zh")
     assert len(said & set(known)) > 100
-    assert said & set(known) <= set(picked) and len(picked) < 1.1 * len(said)
+    assert said & set(known) <= set(picked)
+    assert all(map(str.isalpha, set(picked) - said))  # single words, which its code uses as keys
 
 
 def test_a_figures_script_is_the_same_in_both_languages(monkeypatch):

@@ -44,16 +44,20 @@ def test_a_term_leads_to_the_glossary_and_its_chapter_however_it_is_spaced(page)
     assert found[0]["address"] == "chapters/glossary.html#term-kv-cache"
     assert first_chapter(found) in ("11", "19")
     assert addresses(search(page, "ＫＶ 缓存")) == addresses(found)
-    assert first_chapter(search(page, "注意力")) in ("05", "06")
+    assert addresses(search(page, "注意力"))[:3] == [
+        "chapters/glossary.html#term-attention",
+        "chapters/01-the-whole-trip.html#six-tensors",  # which introduces the word
+        "chapters/06-attention-heads.html",
+    ]
     assert first_chapter(search(page, "量化")) in ("12", "20")
 
 
-def test_part_of_a_word_is_found_and_marked_in_the_excerpt_and_on_the_page(page):
+def test_part_of_a_word_is_found_and_marked_and_leads_to_its_section(page):
     for part in ("词", "显存"):
         found = search(page, part)
         assert len(found) > 20 and all(part in "".join(one["marked"]) for one in found)
     page.locator('ul.search a[href^="chapters/21"]').first.click()
-    assert page.locator("article .highlighted").first.inner_text() == "显存"
+    assert "显存" in page.locator("article :target").inner_text()
 
 
 def test_a_question_and_an_english_word_find_their_chapter(page):

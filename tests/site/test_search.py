@@ -143,4 +143,4 @@ def test_the_glossary_has_the_fields_own_words_each_at_one_anchor(open_page):
         15: "data parallelism, tensor parallelism, fsdp, zero, all-gather, reduce-scatter",
     }.items():
         for name in names.split(", "):
-            assert meanings[name].endswith(f"Chapter {chapter}")
+            assert re.findall(r"Chapter (\d+)", meanings[name]) == [str(chapter)]

@@ -155,7 +155,7 @@ def test_without_gpt2s_merges_it_shows_tinys_and_says_so(open_figure, tmp_path, 
     asset = "TokenCutter.gpt2.js"
     for name, text in {"page.html": page, "f.js": script, asset: without[asset]}.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
-    cutter = open_figure(tmp_path / "page", "TokenCutter")
+    cutter = open_figure(tmp_path / "page", "TokenCutter", whole=True)
     assert ids(cutter) == real("tiny").encode("tea")
     assert "GPT-2's merges could not be loaded. This is tiny's tokenizer." in cutter.text()
     assert cutter.number("V") == 1024

@@ -12,7 +12,8 @@ from tools.translations.templates import templates
 
 
 def report() -> int:
-    missing, faults = 0, []
+    missing = 0
+    faults: list[str] = []
     for name, template in sorted(templates().items()):
         for entry in catalogues.untranslated(name, template):
             where = "".join(f"{file}: " for file, _ in entry.locations[:1])

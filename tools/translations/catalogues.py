@@ -49,7 +49,7 @@ def save(name: str, catalogue: Catalog) -> None:
         write_po(
             file,
             catalogue,
-            width=None,
+            width=0,
             omit_header=True,
             include_lineno=False,
             include_previous=True,

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from t2l.cli import cost, grade, hand_out, plan, trace, verify
-from t2l.cli.parser import Parser, about
+from t2l.cli.parser import Parser, about, argparse_translated
 from t2l.errors import Refusal
 from t2l.text.languages import ENGLISH, in_language, language
 from t2l.text.messages import say
@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # the same output under any locale
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        args = _parser().parse_args(argv)
+        with argparse_translated():
+            args = _parser().parse_args(argv)
         # JSON is for programs, and so the same in every language. A grade's holds the feedback.
         for_a_program = getattr(args, "json", False) and args.command != "grade"
         with in_language(ENGLISH if for_a_program else language()):

@@ -1,6 +1,8 @@
 """Reads a command line, and refuses it in one line that says where to look."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -45,6 +47,12 @@ def _argparse_says(english: str) -> str:
         "argument %(argument_name)s: %(message)s": say(
             "argument {name}: {fault}", name="%(argument_name)s", fault="%(message)s"
         ),
+        "ambiguous option: %(option)s could match %(matches)s": say(
+            "ambiguous option: {option} could match {known}",
+            option="%(option)s",
+            known="%(matches)s",
+        ),
+        "ignored explicit argument %r": say("ignored explicit argument {value}", value="%r"),
         "invalid %(type)s value: %(value)r": say(
             "invalid {type} value: {value}", type="%(type)s", value="%(value)r"
         ),
@@ -52,6 +60,17 @@ def _argparse_says(english: str) -> str:
             "invalid choice: {value} (choose from {known})", value="%(value)r", known="%(choices)s"
         ),
     }.get(english, english)
+
+
+@contextmanager
+def argparse_translated() -> Iterator[None]:
+    """Only for a while, since a program that calls `main` may have parsers of its own."""
+    names = vars(argparse)
+    gettext, names["_"] = names["_"], _argparse_says
+    try:
+        yield
+    finally:
+        names["_"] = gettext
 
 
 class _Help(argparse.HelpFormatter):
@@ -69,7 +88,6 @@ class _Help(argparse.HelpFormatter):
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        vars(argparse)["_"] = _argparse_says
         super().__init__(formatter_class=_Help, **settings)
 
     def error(self, message: str) -> NoReturn:

@@ -18,7 +18,7 @@ from t2l.site.static_files import save
 from t2l.text.languages import ENGLISH, language
 
 HERE = Path(__file__).parent
-_HOST = re.compile(r'<div data-t2l-figure="(\w+)"')
+_HOST = re.compile(r'<div [^>]*?data-t2l-figure="(\w+)"')
 
 
 class FigureDirective(SphinxDirective):

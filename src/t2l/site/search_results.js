@@ -49,14 +49,6 @@ function marked(text, words) {
   });
 }
 
-/** What Sphinx is to mark on the page that a result opens: a run, or else the pairs in it. */
-function toHighlight(sections, { runs, words }) {
-  const isWhole = (run) => !CHINESE.test(run) || sections.some(({ about }) => about.includes(run));
-  const pairsOf = (run) => words.map(({ text }) => text).filter((text) => run.includes(text));
-  return runs.flatMap((run) => isWhole(run) ? [run] : pairsOf(run))
-    .filter((word) => CHINESE.test(word) || word.length > 1);
-}
-
 /** `Search` is Sphinx's, which has made the page's heading, status line and list. */
 export function replaceSearch(Search, sections, places, table) {
   const byAddress = new Map(sections.map((section) => [addressOf(section), section]));
@@ -87,7 +79,5 @@ export function replaceSearch(Search, sections, places, table) {
     Search.status.textContent = results.length > 0
       ? sayCount("The best match:", "The {n} best matches:", results.length)
       : say("Nothing matches. Try a shorter word, or the English term.");
-    const terms = queries.flatMap((one) => toHighlight(sections, one));
-    localStorage.setItem("sphinx_highlight_terms", terms.join(" "));
   };
 }

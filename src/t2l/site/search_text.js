@@ -21,7 +21,6 @@ export function parse(query) {
   const runs = splitQuery(query).flatMap((word) => word.toLowerCase().match(RUNS));
   const words = [...new Set(runs.flatMap((run) => CHINESE.test(run) ? pairsIn(run) : [run]))];
   return {
-    runs,
     words: words.map((text) => ({ text, pattern: new RegExp(spelling(text), "giu") })),
     whole: new RegExp(runs.map(spelling).join("[\\s_-]?"), "giu"),
   };

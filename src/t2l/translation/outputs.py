@@ -111,7 +111,7 @@ def rewrite(html: str, phrasebook: Phrasebook) -> str:
     for run in list(_runs(soup)):  # a link's own text comes before the phrase round it
         if run and id(run[0].parent) not in tokens:
             _rewrite_run(run, change)
-    for host in soup.find_all(attrs={"data-t2l-figure": True}):
+    for host in soup.select("[data-t2l-figure]"):
         _rewrite_figure(host, change)
     for picture in soup.find_all("div", role="img"):
         _describe_sketch(picture)

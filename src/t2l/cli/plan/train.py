@@ -58,7 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", help=say(meaning))
     for flag, details in _OPTIONS.items():
-        parser.add_argument(flag, **details | {"help": say(details["help"])})
+        settings: dict[str, Any] = details | {"help": say(details["help"])}
+        parser.add_argument(flag, **settings)
 
 
 def plan(args: argparse.Namespace, **device: Any) -> Any:

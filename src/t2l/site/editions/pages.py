@@ -59,7 +59,7 @@ class _EnglishAnchors(SphinxTransform):
         for section, twin in zip(page.findall(nodes.section), english.children, strict=True):
             section["ids"], section["names"] = twin["ids"], twin["names"]
             page.ids[twin["ids"][0]] = section
-        page.myst_slugs = english.myst_slugs  # type: ignore[attr-defined]
+        page.myst_slugs = english.myst_slugs
 
 
 def _caption_pictures(_app: Sphinx, tree: nodes.document) -> None:
