@@ -15,6 +15,7 @@ from benchmarks.common import hardware, markdown_table
 from tools import ROOT, browser
 
 FRAME_MS = 16
+SWEEPS = 5  # one has so few steps that its three slowest decide the 95th percentile
 AXES = ("B", "S", "H", "V", "L", "Nh")
 _STEP = """(slider, place) => new Promise((done) => {
   slider.value = place;
@@ -52,7 +53,7 @@ def main() -> None:
             if not drawn:
                 page.add_style_tag(content=".t2l-stage { display: none }")
             sweep(page, axis)  # to warm up
-            times = sweep(page, axis)
+            times = [ms for _ in range(SWEEPS) for ms in sweep(page, axis)]
             median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
             name = axis if drawn else f"{axis}, with the drawing hidden"
             rows.append([name, f"{median:.1f}", f"{slow:.1f}", f"{median / FRAME_MS:.2f}"])

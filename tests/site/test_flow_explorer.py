@@ -166,3 +166,28 @@ def test_the_smallest_and_the_largest_sizes_fit(open_figure, view):
     ):
         explorer.type(**dict(zip(("B", "S", "H", "V", "L", "Nh"), sizes, strict=True)))
         assert explorer.layout_faults() == []
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_drag_never_covers_or_pulls_up_what_follows_and_leaves_no_gap(explorer, comes_back):
+    explorer.type(S=1)
+    mouse, frame = explorer.page.mouse, explorer.root.locator(".t2l-figure")
+    box = explorer.root.locator('[data-slider="S"]').bounding_box()
+
+    def heights():
+        explorer.page.evaluate("new Promise((go) => requestAnimationFrame(() => setTimeout(go)))")
+        return explorer.root.bounding_box()["height"], frame.bounding_box()["height"]
+
+    room, drawn = heights()
+    margin, seen = room - drawn, []
+    mouse.move(box["x"] + 6, box["y"] + box["height"] / 2)
+    mouse.down()
+    for share in (0.2, 0.5, 1, 0.5, 0 if comes_back else 0.3):
+        mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        seen.append(heights())
+    mouse.up()
+    rooms, drawings = zip(*seen, strict=True)
+    assert max(drawings) > drawn + 100 and drawings[-1] < max(drawings)
+    assert list(rooms) == sorted(rooms) and all(room >= drawn - 1 for room, drawn in seen)
+    room, drawn = heights()
+    assert room - drawn == pytest.approx(margin, abs=0.1)

@@ -1,5 +1,6 @@
 // On the static site, a small stand-in for the widget model that Jupyter gives a figure.
 import { say } from "../text/js/messages.js";
+import { keepSteady } from "./steady.js";
 
 const { document } = globalThis;
 const assets = (globalThis.t2lAssets ??= {});
@@ -43,5 +44,6 @@ export function mount(figure, about) {
   for (const [index, el] of hosts.entries()) {
     const state = { ...JSON.parse(el.dataset.state), ...JSON.parse(el.dataset.measured) };
     figure.render({ model: standIn({ ...state, _about: about }, index + 1, folder), el });
+    keepSteady(el);
   }
 }
