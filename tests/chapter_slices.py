@@ -1,4 +1,4 @@
-"""Run, in one IPython, the code of each chapter that the choice of text or of model can reach.
+"""Run, in one IPython, the code of each chapter that the choice of text, model or language can reach.
 
 The rest, such as training from scratch, is the same for any choice, and nbval runs it.
 
@@ -18,6 +18,7 @@ from pathlib import Path
 
 SOURCES = {  # the code through which each choice enters a chapter
     "text": re.compile(r"book\.SENTENCE"),
+    "language": re.compile(r"except \w+ as |\.(message|notes|verdict)\b"),  # the package's words
     "model": re.compile(
         r"book\.(SENTENCE|load)|\b(load_(model|tokenizer|merges)|fetch|from_pretrained)\(|TokenCutter"
     ),
@@ -100,7 +101,7 @@ def reached(every, source):
     return [every[place] for place in sorted(chosen)]
 
 
-def do_nothing_twice():
+def do_nothing_twice(choice):
     """Read the model's files once, time each job once, and import torch once for all the ranks."""
     from t2l import book
     from tests import forked_ranks
@@ -110,7 +111,7 @@ def do_nothing_twice():
     book.load_model = lambda name: deepcopy(read(name))  # a chapter may alter its model
     book.load_tokenizer = cache(book.load_tokenizer)
     timed_once.install()
-    if sys.platform == "linux":
+    if sys.platform == "linux" and choice != "language":  # only torchrun says how a rank died
         forked_ranks.install()
 
 
@@ -118,7 +119,7 @@ def main(choice, *paths):
     from IPython.core.interactiveshell import InteractiveShell
     from matplotlib import pyplot
 
-    do_nothing_twice()
+    do_nothing_twice(choice)
     shell = InteractiveShell.instance()
     gc.freeze()  # or each reset would search all of torch for garbage
     for path in map(Path, paths):

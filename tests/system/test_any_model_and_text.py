@@ -39,8 +39,8 @@ def short_smollm2(folder):
     return str(folder)
 
 
-def first_chapter_after_all(changed, **settings):
-    """Run what the `changed` setting reaches in each chapter, and give what the first printed."""
+def printed_by_chapters(changed, **settings):
+    """Run what the `changed` setting reaches in each chapter."""
     done = subprocess.run(
         [sys.executable, "-m", "tests.chapter_slices", changed, *CHAPTERS],
         cwd=ROOT,
@@ -49,9 +49,13 @@ def first_chapter_after_all(changed, **settings):
         encoding="utf-8",
     )
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    printed = re.split(r"(?m)^=== \d\d.*\n", done.stdout)[1:]
-    assert len(printed) == len(CHAPTERS) and all(printed)
     assert "missing from font" not in done.stderr
+    return re.split(r"(?m)^=== \d\d.*\n", done.stdout)[1:]
+
+
+def first_chapter_after_all(changed, **settings):
+    printed = printed_by_chapters(changed, **settings)
+    assert len(printed) == len(CHAPTERS) and all(printed)
     return printed[0]
 
 
@@ -71,6 +75,11 @@ def test_every_chapter_follows_the_text_and_says_which_claims_it_skips(
     printed = first_chapter_after_all(changed, T2L_MODEL=model, T2L_TEXT=text)
     assert a_token in printed
     assert "Not checked, since it is about the book's own sentence" in printed
+
+
+def test_no_chapter_needs_the_packages_words_to_be_english():
+    printed = printed_by_chapters("language", T2L_LANG="zh", T2L_MODEL="tiny")
+    assert len(printed) == len(CHAPTERS) and "rank 1 异常退出" in printed[14]
 
 
 def test_with_no_network_every_chapter_runs_on_tiny(tmp_path):

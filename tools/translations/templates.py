@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from babel.messages.catalog import Catalog
 
+from t2l.ledger.rows import ROWS
 from t2l.text.captions import SLOT, Phrasebook
 from t2l.translation import outputs, prose
 from tools import ROOT, messages
@@ -78,6 +79,8 @@ def _captions(cells: list[dict[str, Any]]) -> Iterator[tuple[str, int]]:
     """The strings of a notebook's code that its figures and tables show, and in which cell."""
     code = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     written = {text.strip(): "" for one in code for text in _literals(ast.parse(one))}
+    if any(".title" in "".join(cell["source"]) for cell in cells):  # the ledger's, which are data
+        written |= {row["title"]: "" for row in ROWS}
     worded = Phrasebook({text: "" for text in written if has_words(text)})
     any_text = Phrasebook({text: "" for text in written if has_words(text) or SLOT.search(text)})
     for number, cell in enumerate(cells):

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any, Literal, NamedTuple
 
 from t2l.measure.advice import CLASHES, DTYPES
-from t2l.text.messages import say
+from t2l.text.messages import labelled, say
 
 # What raised the error. "other" is anything but an nn.Linear, and "unknown" may be one.
 Operation = Literal["linear", "matmul", "add", "other", "unknown"]
@@ -175,7 +175,7 @@ def advise(message: str, shape: Sequence[int], operation: Operation) -> list[str
         chosen, slots = list(clash["advice"]), {}
     if not chosen:
         return []
-    meanings = [f"{values[name]}: {say(meaning)}" for name, meaning in clash["meanings"]]
+    meanings = [labelled(values[name], say(meaning)) for name, meaning in clash["meanings"]]
     return meanings + [say(clash["advice"][name], **values, **slots) for name in chosen]
 
 

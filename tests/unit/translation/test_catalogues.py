@@ -8,6 +8,7 @@ import pytest
 from babel.messages.catalog import Catalog
 
 from t2l.text import languages
+from t2l.text.captions import SLOT
 from t2l.text.languages import translations
 from t2l.translation import prose
 from tests.translated_book import markdown_of_the_book
@@ -64,6 +65,8 @@ def test_what_is_looked_up_across_files_has_one_translation():
         found = defaultdict(set)
         for name in (name for name in NAMES if name.startswith(folder)):
             for english, chinese in translations("zh", name).items():
+                if folder == "captions/":  # whose slots match any text, whatever their names
+                    english, chinese = SLOT.sub("{}", english), SLOT.sub("{}", chinese)
                 found[english].add(chinese)
         assert {english: all_ for english, all_ in found.items() if len(all_) > 1} == {}
 

@@ -2,7 +2,7 @@
 import { button } from "../kit/controls.js";
 import { h } from "../kit/dom.js";
 import { amount, note, prose } from "../kit/labels.js";
-import { say, sayCount } from "../../text/js/messages.js";
+import { say, sayCount, together } from "../../text/js/messages.js";
 import { bytes } from "../../text/js/units.js";
 
 const SIGNS = { fits: "✓", tight: "!", over: "✗" };
@@ -92,7 +92,7 @@ export function smallPrint(fig, plan, { folds, notes, caution, command }) {
     ? say("The same answer in a terminal, with your model saved as config.json:")
     : say("The same answer in a terminal:");
   return [
-    h("p", { class: "t2l-reasons" }, plan.verdict.slice(1).join(" ")),
+    h("p", { class: "t2l-reasons" }, together(...plan.verdict.slice(1))),
     folds,
     notes.length > 0 && fold(fig, "notes", title, list),
     note(caution && [caution, " "], plan.leaves_out),

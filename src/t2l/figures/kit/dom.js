@@ -93,6 +93,12 @@ function place(parent, current, next) {
   }
 }
 
+/** The space between two sentences. A full-width stop brings its own. */
+function gapBefore(parent, current) {
+  const last = current ? current.previousSibling : parent.lastChild;
+  return /[。？！]$/.test(last?.textContent) ? "" : " ";
+}
+
 /** Place `children`, in lists to any depth, from `current` on. Returns the first node left over. */
 function placeAll(parent, current, children) {
   if (absent(children)) return current;
@@ -101,7 +107,7 @@ function placeAll(parent, current, children) {
     return current;
   }
   const following = current?.nextSibling;
-  place(parent, current, children);
+  place(parent, current, children === " " ? gapBefore(parent, current) : children);
   return following;
 }
 

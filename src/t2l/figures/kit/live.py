@@ -17,7 +17,7 @@ from t2l.figures.kit.bundle import join, shared_css
 from t2l.figures.kit.catalogue import messages_of
 from t2l.text import captions
 from t2l.text.languages import ENGLISH, language
-from t2l.text.messages import say
+from t2l.text.messages import say, together
 
 
 def _limit(trait: traitlets.TraitType[Any, Any]) -> dict[str, Any]:
@@ -149,7 +149,7 @@ class LiveFigure(anywidget.AnyWidget):
     def _fallback(self) -> str:
         """What stands in for the figure where no script runs, as in a notebook not yet run."""
         opening, advice = say("Live figure."), say("Run the cell to use it.")
-        return f"<p><em>{escape(opening)}</em> {escape(self._alt_text())} {escape(advice)}</p>"
+        return f"<p><em>{escape(opening)}</em> {escape(together(self._alt_text(), advice))}</p>"
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._alt_text()}>"
