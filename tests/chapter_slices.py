@@ -1,4 +1,4 @@
-"""Run, in one IPython, the code of each chapter that the choice of text, model or language can reach.
+"""Run, in one IPython, the code of each chapter that a choice of text, model or language reaches.
 
 The rest, such as training from scratch, is the same for any choice, and nbval runs it.
 

@@ -1,4 +1,4 @@
-"""Every control of every figure, found here and used by touch, by keyboard and by paste.
+"""Every control of every figure, found here and used by touch, keyboard, paste and input method.
 
 A finger uses them all. Of controls that are built alike in the same place, such as a row of
 buttons, the keyboard uses the first, and any that a phone does not show.
@@ -88,6 +88,7 @@ class Reader:
     def __init__(self, figure):
         self.figure, self.page, self.keys = figure, figure.page, figure.page.keyboard
         self.root = figure.root.element_handle()
+        self.browser = self.page.context.new_cdp_session(self.page)
         self.file_requests = []
         self.used, self.revealing = set(), set()  # keys: all, and those that showed new controls
         self.page.on("filechooser", lambda chooser: self.file_requests.append(chooser))
@@ -221,17 +222,29 @@ class Keyboard(Reader):
             raise Fault("Tab does not reach it")
         getattr(self, key.split()[0])(control)
 
+    def composes(self, box, spelling, text):
+        """An input method shows its letters in the box, and then puts `text` in their place."""
+        self.keys.press("ControlOrMeta+a")
+        for end in range(1, len(spelling) + 1):
+            shown = {"text": spelling[:end], "selectionStart": end, "selectionEnd": end}
+            self.browser.send("Input.imeSetComposition", shown)
+        self.holds(box, spelling, "spelling")
+        self.keys.insert_text(text)
+        self.holds(box, text, "composing")
+
     def number(self, box):
         self.enters(box, self.another_number(box), "typing", self.keys.type)
         self.changes("an arrow key", self.key("ArrowDown"), self.key("ArrowUp"))
         self.enters(box, "−１", "pasting", self.figure.paste_here)
         if box.get_attribute("aria-valuenow") != "-1":
             raise Fault("pasting −１ does not give minus one")
+        self.composes(box, "er", "２")
 
     def text(self, box):
         original = box.input_value()
         self.enters(box, "7, 3", "typing", self.keys.type)
         self.enters(box, original or "９", "pasting", self.figure.paste_here)
+        self.composes(box, "cha", "茶")
 
     def slider(self, _):
         self.changes("an arrow key", self.key("ArrowRight"), self.key("ArrowLeft"))
@@ -256,10 +269,6 @@ class Keyboard(Reader):
 
 
 class Finger(Reader):
-    def __init__(self, figure):
-        super().__init__(figure)
-        self.browser = self.page.context.new_cdp_session(self.page)
-
     def point(self, control, across=0.5):
         """Where to touch it, once it is on the screen."""
         return control.evaluate(
