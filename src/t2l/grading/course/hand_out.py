@@ -44,7 +44,7 @@ def _record(course: Course, assignment: Assignment) -> bytes:
 
 
 def _read_me(assignment: Assignment, wheel: str) -> bytes:
-    header = [say("Notebook"), say("Exercise"), say("Points")]
+    header = [say("Notebook"), say("Exercise"), say("Points to earn")]
     rows = [[assignment.notebook(e.chapter), f"`{e.name}`", e.points] for e in assignment.entries]
     lines: list[list[Any]] = [header, ["---"] * 3, *rows]
     parts = [
