@@ -230,7 +230,7 @@ def test_bad_values_get_a_message_and_extremes_fit_a_phone(open_figure):
     assert "past the position table of GPT-2" in calculator.message()
     assert calculator.text() == ""
     calculator.type(S=1, memory=-1)
-    assert "memory must be a number" in calculator.message()
+    assert "“GiB of device memory” must be a number" in calculator.message()
 
     calculator.type(memory=0.001)
     calculator.choose("model", "deepseek-v3")

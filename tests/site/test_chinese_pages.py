@@ -186,6 +186,18 @@ def test_a_page_is_sound_and_has_every_message_that_it_says(open_page, name):
     assert switch["x"] > 0 and switch["x"] + switch["width"] < 375 and switch["height"] >= 24
 
 
+def test_a_box_takes_chinese_counts_and_a_refusal_names_what_is_on_show(open_figure):
+    calculator = open_figure("zh/chapters/calculator", "Calculator")
+    calculator.type(S="1.1万")
+    assert calculator.root.locator('[name="S"]').get_attribute("aria-valuenow") == "11000"
+    calculator.type(memory="很多")
+    assert re.match("“设备显存（GiB）”.*很多", calculator.message())
+    calculator.type(memory=80)
+    calculator.choose("model", "custom")
+    calculator.paste(config='{"a": "，", "model_type"："llama"}')
+    assert "全角" in calculator.message() and "“：”" in calculator.message()
+
+
 def test_the_cheat_sheet_fits_a_phone_and_one_page_of_paper(open_page):
     page = open_page("zh/chapters/cheat-sheet", "narrow")
     assert audit.layout_faults(page) == []

@@ -78,6 +78,12 @@ def test_an_error_gets_chinese_advice_and_a_shape_its_section(page):
     assert first_chapter(search(page, "［B，Nh，S，Dh］")) == "06"
 
 
+def test_running_out_of_memory_is_found_by_any_of_its_names(page):
+    error = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
+    for query in (error, "OOM", "爆显存", "显存不足"):
+        assert addresses(search(page, query))[0] == "chapters/glossary.html#term-out-of-memory"
+
+
 def test_an_input_method_keeps_its_own_keys_in_the_search_box(open_page):
     page = open_page("zh/chapters/setup")
     page.keyboard.press("ControlOrMeta+k")

@@ -61,6 +61,16 @@ def test_its_address_names_the_term_in_view_for_a_new_tab(open_page):
     assert address.endswith("/zh/chapters/glossary.html#term-kv-cache")
 
 
+def test_it_keeps_an_answer_to_a_quick_question(open_page):
+    page = open_page(LOGITS)
+    box = page.locator('.t2l-Quiz [name="answer1"]')
+    box.press_sequentially("400,512\n")
+    result = page.locator(".t2l-Quiz [data-result]")
+    mark = result.get_attribute("data-result")
+    switch(page)
+    assert box.input_value() == "400,512" and result.get_attribute("data-result") == mark
+
+
 def test_it_keeps_a_search(open_page):
     page = open_page("search", fragment="?q=KV+cache")
     switch(page)

@@ -44,7 +44,9 @@ export function placesFor(places, table, query) {
   const exact = [...sectionOnError(places, table, query), ...sectionsOnShape(places, query)];
   const wanted = plain(query);
   if (exact.length > 0 || !wanted) return [exact, []];
-  const whole = named([...places.terms, ...places.names], (name) => name === wanted);
+  // A name of three words is distinct enough to be found in a pasted error: "out of memory".
+  const isMeant = (name) => name === wanted || (/ .+ /.test(name) && wanted.includes(name));
+  const whole = named([...places.terms, ...places.names], isMeant);
   if (CHINESE.test(wanted)) { // it has no spaces, so any part of a name may be a word
     return [whole, named(places.terms, (name) => name.includes(wanted))];
   }

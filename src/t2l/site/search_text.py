@@ -14,7 +14,7 @@ from t2l.site import glossary
 from t2l.site.search_places import Place, place_of
 
 _TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
-_UNREAD = (nodes.section, nodes.title, nodes.math, nodes.math_block, nodes.image, nodes.comment)
+_UNREAD = (nodes.section, nodes.title, nodes.math_block, nodes.image, nodes.comment)
 
 
 class Section(Place):
@@ -57,7 +57,9 @@ def sections_of(page: str, tree: nodes.document) -> Iterator[Section]:
     """In the glossary, each term is one."""
     terms = list(glossary.terms(tree)) if page == glossary.PAGE else []
     for term in terms:
-        title = f"{next(tree.findall(nodes.title)).astext()} > {' / '.join(term.names)}"
+        title = (
+            f"{next(tree.findall(nodes.title)).astext()} > {' / '.join(dict.fromkeys(term.names))}"
+        )
         yield Section(page=page, anchor=term.anchor, title=title, about=term.meaning, code="")
     for section in tree.findall(nodes.section):
         if not (terms and terms[0].row.parent.parent.parent.parent is section):

@@ -18,9 +18,9 @@ function controls(fig) {
   const { tokens, B, limit } = fig.state();
   const sides = [["left", say("left")], ["right", say("right")]];
   const contents = [
-    ["tokens", say("tokens")],
-    ["mask", say("mask")],
-    ["positions", say("positions")],
+    ["tokens", say("the tokens")],
+    ["mask", say("the mask")],
+    ["positions", say("the positions")],
   ];
   return [
     slider(fig, "B", { label: say("rows in a batch"), max: Math.max(B, tokens.length) }),

@@ -17,7 +17,7 @@ const OWN = {
 export const labelledBox = (fig, name, label, options) =>
   h("label", { class: "t2l-box" }, [
     h("span", { class: "t2l-label" }, label),
-    numberBox(fig, name, options),
+    numberBox(fig, name, { called: `“${label}”`, ...options }),
   ]);
 
 /** Training has no use for the bandwidth. */
@@ -58,7 +58,7 @@ function gpuPicker(fig, count) {
     h("div", { class: "t2l-group" }, [
       menu(fig, "gpu", { label: say("GPU"), options }),
       "×",
-      numberBox(fig, count, { "aria-label": say("Number of GPUs") }),
+      numberBox(fig, count, { called: say("Number of GPUs"), "aria-label": say("Number of GPUs") }),
     ]),
     figures,
   ]);

@@ -81,6 +81,14 @@ export function modelIn(spec, config) {
 // Python writes Infinity and NaN into JSON, which no browser reads. Strings are matched to skip them.
 const STRING_OR_ENDLESS = /"[^"\\]*(?:\\.[^"\\]*)*"?|Infinity|NaN/g;
 
+/** The browser's own words are English, and do not name an input method's punctuation. */
+function whyNotJson(text, error) {
+  const [mark] = text.replace(STRING_OR_ENDLESS, "").match(/[“”：，｛｝]/) ?? [];
+  return mark
+    ? say("It has {mark} where JSON needs a plain quotation mark, colon, comma or brace", { mark })
+    : error.message.replace(/\s+/g, " ");
+}
+
 /** The configuration in `text`. A refusal calls it by its `file` name, if it has one. */
 export function configInText(spec, text, file) {
   checkSize(spec, file, text.length);
@@ -91,7 +99,7 @@ export function configInText(spec, text, file) {
     config = JSON.parse(text.replace(/^\uFEFF/, "").replace(STRING_OR_ENDLESS, finite));
     JSON.stringify(config); // throws here, not in a link, if it nests too deeply
   } catch (error) {
-    throw refusal(NOT_JSON, file, { cause: error.message.replace(/\s+/g, " ") });
+    throw refusal(NOT_JSON, file, { cause: whyNotJson(text, error) });
   }
   try {
     modelIn(spec, config);

@@ -3,7 +3,7 @@ import { commonControls, labelledBox } from "./device.js";
 import { fold } from "./parts.js";
 import { choice, menu, toggle } from "../kit/controls.js";
 import { h } from "../kit/dom.js";
-import { typedNumber } from "../kit/typed.js";
+import { plainSigns, typedNumber } from "../kit/typed.js";
 import { say, toSay } from "../../text/js/messages.js";
 import { count, exact } from "../../text/js/units.js";
 
@@ -28,13 +28,13 @@ function loraSwitch(fig) {
 
 /** A count such as 15T is written out as soon as its letter is typed. */
 function tokensBox(fig) {
+  const label = say("Tokens to train on, such as 50M or 15T");
   const take = (text) => {
-    const [, digits, letter] = /^(.+?)\s*([KMBGT])\s*$/i.exec(text) ?? [];
+    const [, digits, letter] = /^(.+?)\s*([KMBGT])\s*$/i.exec(plainSigns(text)) ?? [];
     const n = letter ? Math.round(typedNumber(digits) * SUFFIXES[letter.toUpperCase()]) : NaN;
-    fig.type("tokens", Number.isFinite(n) ? exact(n) : text, fig.limits.tokens);
+    fig.type("tokens", Number.isFinite(n) ? exact(n) : text, fig.limits.tokens, `“${label}”`);
   };
   const value = fig.typed("tokens") ?? exact(fig.get("tokens"));
-  const label = say("Tokens to train on, such as 50M or 15T");
   return labelledBox(fig, "tokens", label, { take, value, inputmode: "text" });
 }
 

@@ -10,7 +10,7 @@ const { history } = globalThis;
 const page = (globalThis.t2lPage ??= { changes: {}, parts: {}, views: {}, timer: undefined });
 
 // What of `fig.local` goes with the changes to the other edition: see site/editions/switch.js.
-const CARRIED = /^(following|sentence|\w+_unfolded)$/;
+const CARRIED = /^(following|sentence|answer\d+|\w+_unfolded)$/;
 
 const save = (address) => history.replaceState({ figures: page.changes }, "", address);
 

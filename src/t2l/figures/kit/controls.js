@@ -19,6 +19,7 @@ function nearest(stops, value) {
 /**
  * A box for the number `name`, which the up and down arrows change by `step`. It is a text box,
  * since `type="number"` silently drops what it does not know, such as the sign of −76.8.
+ * `called` names it in a refusal, as the reader sees it named.
  * For a number that is not a trait, give `limit`, `value`, `refused` and `take(text)`.
  * Any other option is an attribute.
  */
@@ -27,7 +28,8 @@ export function numberBox(fig, name, {
   step = 1,
   value = fig.typed(name) ?? fig.get(name),
   refused = fig.refused(name),
-  take = (text) => fig.type(name, text, limit),
+  called = name,
+  take = (text) => fig.type(name, text, limit, called),
   ...attributes
 } = {}) {
   const { min = -Infinity, max = Infinity } = limit;
@@ -90,7 +92,7 @@ export function slider(fig, name, { label = "", symbol = name, stops, step, max 
       oninput: ({ target }) => fig.slide({ [name]: stops ? stops[target.value] : +target.value }),
       onchange: fig.settle,
     }),
-    numberBox(fig, name, { limit, step, "aria-label": spoken }),
+    numberBox(fig, name, { limit, step, called: symbol || `“${label}”`, "aria-label": spoken }),
   );
 }
 

@@ -67,9 +67,9 @@ export function createState(model, redraw) {
       redraw();
     },
     /** Take the text of a number box. A bad value stays in the box, and never reaches Python. */
-    type(name, text, limit) {
+    type(name, text, limit, called) {
       const value = parse(limit, text);
-      const problem = fault(name, limit, value);
+      const problem = fault(called, limit, value);
       if (!problem) write({ [name]: value });
       typed.set(name, { text, problem });
       redraw();

@@ -24,8 +24,12 @@ export const ungrouped = (text) =>
     (digits) => digits.replace(/\D/g, ""),
   );
 
+const MYRIADS = { 万: "e4", 亿: "e8", 万亿: "e12" };
+
 /** The one number that `text` spells, or NaN. A comma that groups nothing is a decimal point. */
 export function typedNumber(text) {
   const digits = ungrouped(plainSigns(text)).replace(/^([-+]) /, "$1").replace(",", ".");
-  return digits === "" ? NaN : Number(digits);
+  return digits === ""
+    ? NaN
+    : Number(digits.replace(/ ?(万亿|万|亿)$/, (_, word) => MYRIADS[word]));
 }

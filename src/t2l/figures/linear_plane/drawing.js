@@ -42,7 +42,12 @@ function bend(move) {
 
 function controls(fig) {
   const box = (name, hue, spoken) =>
-    numberBox(fig, name, { step: 0.1, style: `color:${colour(hue)}`, "aria-label": spoken });
+    numberBox(fig, name, {
+      step: 0.1,
+      style: `color:${colour(hue)}`,
+      called: `“${spoken}”`,
+      "aria-label": spoken,
+    });
   const row = (o) => [
     h("span", { class: "t2l-label" }, `y${"₀₁"[o]}`),
     INPUT_HUES.map((hue, i) =>

@@ -23,6 +23,7 @@ function answerBox(question, index, given, submit) {
     autocapitalize: "off",
     spellcheck: "false",
     enterkeyhint: "done",
+    paint: (element) => element.defaultValue = given ?? "", // shown until the reader types
     onkeydown: ({ key, isComposing, keyCode, target }) => {
       // An input method takes Enter to accept its text. Safari marks that only by the code 229.
       if (key === "Enter" && !isComposing && keyCode !== 229) submit(target.value);
@@ -58,12 +59,14 @@ function status(result) {
 
 function draw(fig) {
   const item = (question, index) => {
-    const given = fig.local[index];
+    // What was typed goes along to the other edition. A choice is worded in this one.
+    const key = `${question.kind === "choice" ? "choice" : "answer"}${index}`;
+    const given = fig.local[key];
     return h(
       "li",
       {},
       h("p", {}, prose(question.text)),
-      answerBox(question, index, given, (text) => fig.remember({ [index]: text })),
+      answerBox(question, index, given, (text) => fig.remember({ [key]: text })),
       status(given !== undefined && mark(question, given)),
       h("details", {}, [
         h("summary", {}, say("Show the answer")),
