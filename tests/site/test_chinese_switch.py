@@ -15,7 +15,8 @@ TOP = "(el) => el.getBoundingClientRect().top"
 def switch(page, key=None):
     """With the pointer where the link is, since Playwright's own click may scroll first."""
     link = page.locator(".t2l-switch")
-    with page.expect_navigation():
+    was_chinese = "/zh/" in page.url  # a figure too changes the address, a moment after its use
+    with page.expect_navigation(url=lambda url: ("/zh/" in url) != was_chinese):
         if key:
             link.press(key)
         else:
