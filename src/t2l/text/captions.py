@@ -99,7 +99,7 @@ def _phrasebook(language: str) -> Phrasebook:
 
 def one(text: str) -> str:
     """One of the book's own captions or labels in the reader's language. Any other text stays."""
-    return _phrasebook(language()).translate(text)
+    return _phrasebook(language()).translate(text) if text else text
 
 
 def each(texts: Iterable[str]) -> list[str]:

@@ -98,6 +98,12 @@ def test_a_readers_tokens_and_sentences_are_never_translated(in_chinese):
     assert read(drawn)[0].count("".join(tokens)) == 2
 
 
+def test_none_still_means_no_caption_and_no_note():
+    assert str(table(["ID"], [[257]], None)) == str(table(["ID"], [[257]]))
+    with_none, without = ([Grid("x", [[1]], **note)] for note in ({"note": None}, {}))
+    assert sketch(with_none, caption="c") == sketch(without, caption="c")
+
+
 def test_the_books_own_tokens_are_never_translated():
     def cells(notebook):
         pages = (BeautifulSoup(html, "html.parser") for html in shown(notebook) if "of<" in html)
