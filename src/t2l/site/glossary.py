@@ -31,7 +31,8 @@ def terms(tree: nodes.document) -> Iterator[Term]:
     *_, body = tree.findall(nodes.tbody)
     for row in body.findall(nodes.row):
         english, chinese, meaning = (cell.astext() for cell in row.children)
-        yield Term(row, english, re.split(r", |[，；]", f"{english}, {chinese}"), meaning)
+        names = re.split(r", |[，；]", f"{english}, {chinese}")  # "HBM" is one in both
+        yield Term(row, english, list(dict.fromkeys(names)), meaning)
 
 
 def _add_anchors(app: Sphinx, tree: nodes.document) -> None:

@@ -57,9 +57,7 @@ def sections_of(page: str, tree: nodes.document) -> Iterator[Section]:
     """In the glossary, each term is one."""
     terms = list(glossary.terms(tree)) if page == glossary.PAGE else []
     for term in terms:
-        title = (
-            f"{next(tree.findall(nodes.title)).astext()} > {' / '.join(dict.fromkeys(term.names))}"
-        )
+        title = f"{next(tree.findall(nodes.title)).astext()} > {' / '.join(term.names)}"
         yield Section(page=page, anchor=term.anchor, title=title, about=term.meaning, code="")
     for section in tree.findall(nodes.section):
         if not (terms and terms[0].row.parent.parent.parent.parent is section):
