@@ -1,11 +1,18 @@
 """Small copies of the book in git, for tests that act as a reader with a clone."""
 
+import os
 import shutil
 import subprocess
 
 from tools import ROOT
+from tools.checks import QUICK_START
 
 TOOLING = ("tools", "run.py", "conftest.py", "pyproject.toml", "requirements.txt", ".gitignore")
+
+
+def import_path(book):
+    """A PYTHONPATH on which the package is that of this copy."""
+    return os.pathsep.join(map(str, [book / "src", QUICK_START]))
 
 
 def git(folder, *arguments):

@@ -14,9 +14,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from tools import environment
+from tools.checks import QUICK_START
 
 _VARIABLES = {
-    "PYTHONPATH": "",
+    "PYTHONPATH": str(QUICK_START),
     "PYTHONUTF8": "1",
     # Compile only the modules that are imported, and each of them once.
     "PIP_COMPILE": "false",

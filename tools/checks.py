@@ -23,6 +23,7 @@ PARTS = ("site", "system", "notebooks", "lint", "unit")
 REPORT = ROOT / "_build" / "notebook-report.md"
 WORKERS = str(min(os.cpu_count() or 1, 4))
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}  # the workers fill the cores
+QUICK_START = ROOT / "tools" / "quick_start"
 QUICK = {
     "PYTHONDONTWRITEBYTECODE": "",  # or hundreds of processes each compile the same files
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Linux gives large tensors huge pages
@@ -52,6 +53,11 @@ class Checks:
     python: Python
     device: str  # of the notebooks
 
+    def _run_quickly(self, module: str, *arguments: str, **variables: str) -> int:
+        """A run on a GPU keeps Python's own collection of garbage, since its peaks are reported."""
+        paths = self.python.paths + ((QUICK_START,) if self.device == "cpu" else ())
+        return replace(self.python, paths=paths).run(module, *arguments, **QUICK, **variables)
+
     def _pytest(self, *arguments: str, spread: str = "loadfile", **variables: str) -> int:
         """Side by side, but not on a GPU, whose memory is one notebook's, nor without xdist."""
         on_gpu = variables.get("T2L_DEVICE") == "cuda"
@@ -59,7 +65,7 @@ class Checks:
             # By default xdist starts last with the files of fewest tests, which are the slowest.
             arguments = ("-n", WORKERS, "--dist", spread, "--no-loadscope-reorder", *arguments)
             variables |= ONE_THREAD
-        return self.python.run("pytest", "-q", "-rsfE", *arguments, **QUICK, **variables)
+        return self._run_quickly("pytest", "-q", "-rsfE", *arguments, **variables)
 
     def lint(self) -> Steps:
         run = self.python.run
@@ -83,7 +89,7 @@ class Checks:
         yield "notebooks", self._pytest(*options, T2L_DEVICE=self.device)
 
     def site(self) -> Steps:
-        failed = self.python.run("tools.site", "--strict")
+        failed = self._run_quickly("tools.site", "--strict")
         yield "site build", failed
         if not failed:
             built = str(ROOT / "_build" / "html")
@@ -129,10 +135,10 @@ class Checks:
         start = time.monotonic()
         # A GPU that cannot be used is said at once, not after the parts that need none.
         starts_report = only in (None, "notebooks") or self.device == "cuda"
-        if starts_report and self.python.run("tools.notebook_report", T2L_DEVICE=self.device):
+        if starts_report and self._run_quickly("tools.notebook_report", T2L_DEVICE=self.device):
             raise Stop(f"the notebooks cannot run on {self.device}; the message above says why.")
         if only != "lint":
-            self.python.run("tools.reference")
+            self._run_quickly("tools.reference")
         results = self._results(only) if only else self._every_part()
         print()
         for step, status, seconds in results:

@@ -4,13 +4,14 @@ import shutil
 
 import pytest
 
+from tests.books import import_path
 from tools import ROOT
 from tools.site import _jupyter_book
 
 
 @pytest.fixture
 def package(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "src"))
+    monkeypatch.setenv("PYTHONPATH", import_path(tmp_path))
     return shutil.copytree(ROOT / "src" / "t2l", tmp_path / "src" / "t2l")
 
 

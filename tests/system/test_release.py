@@ -16,6 +16,7 @@ import pytest
 from t2l import figures
 from t2l.imports import MOVED
 from tests import release
+from tests.books import import_path
 from tests.notebooks import IMPORTS, LM_HEAD, UNSTABLE, notebook
 from tools import ROOT
 from tools.site import toc_pages
@@ -35,7 +36,7 @@ def then(tmp_path_factory):
 
 
 def python(book, *arguments):
-    variables = os.environ | {"PYTHONPATH": str(book / "src")}
+    variables = os.environ | {"PYTHONPATH": import_path(book)}
     command = [sys.executable, *arguments]
     return json.loads(subprocess.check_output(command, env=variables))
 

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from tests.books import import_path
 from tests.downloads import download_menu
 from tools import ROOT, archives
 from tools.exercises import holds_answers
@@ -45,7 +46,7 @@ def site(first, tmp_path_factory):
     pages = [EXERCISE, LARGE, "chapters/cheat-sheet"]
     code = f"from tools.site import *; sys.exit(build_pages(ROOT / '_build', {pages}))"
     alone = {"PATH": "", "PIP_NO_INDEX": "1", "HF_HUB_OFFLINE": "1"}
-    variables = {"PYTHONPATH": str(book / "src"), "T2L_REPOSITORY": f"{ADDRESS}.git", **alone}
+    variables = {"PYTHONPATH": import_path(book), "T2L_REPOSITORY": f"{ADDRESS}.git", **alone}
     subprocess.run([sys.executable, "-c", code], cwd=book, env=os.environ | variables, check=True)
     assert SECRET in exercise.read_bytes()
     return book / "_build" / "_build" / "html"
