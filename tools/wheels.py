@@ -72,6 +72,6 @@ def unpack_missing(folder: Path, target: Path) -> None:
         raise Stop(f"{folder} lacks a wheel (see above). Collect them with --python {version}.")
     missing = [item["download_info"]["url"] for item in json.loads(planned.stdout)["install"]]
     print(f"Unpacking {len(missing)} wheels from {folder}, for this run only.")
-    unpack = [*install, "--no-deps", f"--target={target}", *missing]
+    unpack = [*install, "--no-deps", "--no-compile", f"--target={target}", *missing]
     if missing and subprocess.run(unpack).returncode:
         raise Stop("pip could not unpack the wheels (see above).")
