@@ -16,11 +16,10 @@ from tools.reference import GPT2, SMOLLM2
 
 CHAPTERS = sorted((ROOT / "chapters").glob("*.ipynb"))
 LAYERS = {"0": 0, "1": 1, "29": 2}  # those of SmolLM2 that are kept, and their new places
-PARAGRAPH = (
-    'The ferry was late again, so we bought two coffees for $5 and $6 and waited. "It never '
-    'comes before the rain," said the woman at the kiosk, who had watched it for thirty years.\n'
-    "Somebody had chalked <b>NO REFUNDS</b> on the wall 😀. When at last the boat came round "
-    "the point, the whole queue stood up at once, and the gulls went off to look for"
+PARAGRAPH = (  # its first and last tokens are pieces of a character
+    '我喜欢机器学习。The ferry was late again, so we bought two coffees for $5 and $6. "It never '
+    'comes before the rain," said the woman at the kiosk.\n'
+    "Somebody had chalked <b>NO REFUNDS</b> on the wall 😀, and the gulls went off to find 鱼"
 )
 
 
@@ -64,9 +63,8 @@ def first_chapter_after_all(changed, **settings):
     [
         ("model", SMOLLM2, PARAGRAPH, "' ferry'"),
         ("text", GPT2, "Hello", "['Hello']"),
-        ("text", "tiny", "我喜欢机器学习", "[1, 21]"),
     ],
-    ids=["a paragraph on a Llama-style model", "one token", "Chinese"],
+    ids=["a paragraph with Chinese on a Llama-style model", "one token"],
 )
 def test_every_chapter_follows_the_text_and_says_which_claims_it_skips(
     changed, model, text, a_token, tmp_path
