@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from playwright.sync_api import expect
 
 import t2l
 from t2l.figures import FlowExplorer
@@ -191,3 +192,21 @@ def test_a_drag_never_covers_or_pulls_up_what_follows_and_leaves_no_gap(explorer
     assert list(rooms) == sorted(rooms) and all(room >= drawn - 1 for room, drawn in seen)
     room, drawn = heights()
     assert room - drawn == pytest.approx(margin, abs=0.1)
+
+
+@pytest.mark.parametrize("ending", ["release", "scroll"])
+def test_another_figures_canvases_are_back_when_a_drag_ends_or_the_page_moves(open_figure, ending):
+    explorer = open_figure("index", "FlowExplorer", whole=True)
+    page, slider = explorer.page, explorer.root.locator('[data-slider="B"]')
+    canvas = page.locator('[data-t2l-figure="ForwardPass"] canvas').first
+    expect(canvas).to_be_visible()
+    explorer.root.evaluate("(root) => root.scrollIntoView({ behavior: 'instant' })")
+    slider.click(trial=True)  # waits until the page is still
+    slider.hover()
+    page.mouse.down()
+    expect(canvas).to_be_hidden()
+    if ending == "release":
+        page.mouse.up()
+    else:
+        page.mouse.wheel(0, -200)
+    expect(canvas).to_be_visible()

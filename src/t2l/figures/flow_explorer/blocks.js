@@ -16,16 +16,22 @@ const deep = (n) => 5 + 4 * Math.log2(n) ** 0.85;
 const wide = (n, room) => (room - 92) * Math.min(n / 2 ** 19, 1) ** 0.22 + 2 * Math.min(n, 8);
 
 const tenths = (n) => Math.round(10 * n) / 10;
-const route = (points) => `M${points.map(([x, y]) => `${tenths(x)},${tenths(y)}`).join("L")}`;
+const route = (points) => points.map(([x, y]) => `${tenths(x)},${tenths(y)}`).join(" ");
 
-/** A browser works out a path's style again when its shape changes, so a group holds the style. */
-const path = (d, looks) => s("g", looks, s("path", { d }));
-
-/** Like faces share one path, which keeps a row of 32 heads as quick to draw as one block. */
-function faces(outlines, fill) {
-  const d = outlines.map((points) => `${route(points)}Z`).join("");
-  return path(d, { class: "t2l-face", style: `fill:${fill}` });
+/**
+ * Lines that look alike share one element, so that 32 heads are as quick to draw as one block.
+ * A browser works out a path's style again when its shape changes. So a group holds the style, and
+ * a single line is no path at all.
+ */
+function outline(lines, looks, closed = false) {
+  if (lines.length === 1) {
+    return s(closed ? "polygon" : "polyline", { ...looks, points: route(lines[0]) });
+  }
+  const d = lines.map((points) => `M${route(points)}${closed ? "Z" : ""}`).join("");
+  return s("g", looks, d !== "" && s("path", { d }));
 }
+
+const faces = (lines, fill) => outline(lines, { class: "t2l-face", style: `fill:${fill}` }, true);
 
 function letter(name, x, y, anchor = "middle") {
   const place = { x: tenths(x), y: tenths(y), "text-anchor": anchor, class: "t2l-letter" };
@@ -36,15 +42,12 @@ function letter(name, x, y, anchor = "middle") {
 
 function rim(name, lines, touched) {
   const style = `stroke:${colour(name === "BS" ? "S" : name)}`;
-  return path(lines.map(route).join(""), {
-    style,
-    class: `t2l-rim t2l-moved-${touched.has(name)}`,
-  });
+  return outline(lines, { style, class: `t2l-rim t2l-moved-${touched.has(name)}` });
 }
 
 /** Where the lines between an axis's cells fall, as fractions of it, if they are few enough. */
 const cutsOf = (n) => n > MOST_CELLS ? [] : range(n - 1).map((i) => (i + 1) / n);
-const cuts = (lines) => path(lines.map(route).join(""), { class: "t2l-cuts" });
+const cuts = (lines) => outline(lines, { class: "t2l-cuts" });
 
 /** Flat matrices, one for each `[left, right]` in `spans`. `down` is `[axis, size, pixels]`. */
 function sheets(spans, top, [rowAxis, rows, height], [columnAxis, columns], touched) {

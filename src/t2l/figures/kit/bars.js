@@ -3,9 +3,11 @@ import { colour } from "./labels.js";
 
 /** One horizontal bar, filled to `fraction` of its track. */
 export function bar(fraction, hue) {
-  const width = fraction > 0 ? `max(1px, ${(100 * Math.min(fraction, 1)).toFixed(2)}%)` : 0;
-  const fill = h("i", { style: `width:${width};background:${colour(hue)}` });
-  return h("span", { class: "t2l-bar", "aria-hidden": "true" }, fill);
+  // The fill changes often, so its style is one that the browser reads quickly.
+  const style = `width:${(100 * Math.min(fraction, 1)).toFixed(2)}%`;
+  const fill = h("i", fraction > 0 ? { style, class: "t2l-filled" } : { style: "width:0" });
+  const track = { class: "t2l-bar", style: `color:${colour(hue)}`, "aria-hidden": "true" };
+  return h("span", track, fill);
 }
 
 /** Labelled bars on one linear scale. An item is `{label, value, text, hue}`. */
