@@ -51,6 +51,8 @@ def with_one_figure(page, name):
     others = set(root.xpath("//@data-t2l-figure")) - {name}
     for part in root.xpath(FILLED):
         _keep_only(hosts, part)
+    for icon in root.xpath("//*[contains(@class, 'fa-')]"):  # each would load the theme's icon font
+        icon.drop_tree()
     for tag in root.xpath("//script | //link"):
         if not _is_needed(tag, others):
             tag.drop_tree()

@@ -11,6 +11,7 @@ from tests.lab import running
 from tests.reference_pass import assert_ranked, reference_pass
 from tools import ROOT
 
+CHAPTER = "01-the-whole-trip.ipynb"
 CELLS = [
     """import ipywidgets
 from t2l.figures import FlowExplorer, Stack, TokenCutter
@@ -43,8 +44,7 @@ def lab(chromium, tmp_path_factory):
     cells = [nbformat.v4.new_code_cell(source) for source in CELLS]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "mine.ipynb")
-    for name in ("04-batch.ipynb", "07-logits.ipynb"):
-        shutil.copy(ROOT / "chapters" / name, folder)
+    shutil.copy(ROOT / "chapters" / CHAPTER, folder)
     with running(chromium, home, folder, "jupyterlab", "--allow-root") as open_path:
 
         def opener(name):
@@ -118,15 +118,12 @@ def test_the_explorer_is_two_way_with_python_and_with_a_stock_slider(lab, figure
 
 
 def test_a_freshly_cloned_chapter_reads_well_before_it_is_run(lab):
-    page = lab("07-logits.ipynb")
+    page = lab(CHAPTER)
     page.get_by_text("Live figure.").first.wait_for()
     text = page.locator(".jp-Notebook").inner_text()
-    assert "The product of X and W as a grid" in text
+    assert "A text's tokens, their states in every layer" in text
     assert "model not found" not in text
     marked = page.locator('.t2l-sketch span[style*="font-weight"]').first
     assert marked.evaluate("(el) => getComputedStyle(el).backgroundColor") != "rgba(0, 0, 0, 0)"
-
-
-def test_a_plot_shows_as_a_picture_before_it_is_run(lab):
-    picture = lab("04-batch.ipynb").get_by_alt_text("Throughput against B")
+    picture = page.get_by_alt_text("The linear layers' share of the counted FLOPs")
     assert picture.evaluate("async (img) => (await img.decode(), img.naturalWidth)") > 400

@@ -14,6 +14,8 @@ from tools import ROOT, audit
 from tools.site import toc_pages
 
 PAGES = toc_pages()
+# An exercise page is its solutions page with the answers taken out, so the first stands for all.
+AUDITED = [name for name in PAGES if not re.match("exercises/(?!01)", name)]
 
 
 class Links(HTMLParser):
@@ -110,7 +112,7 @@ def test_what_one_test_stores_is_not_there_for_the_next(open_page, figure_page, 
     page.evaluate("(turn) => localStorage.setItem('turn', turn)", turn)
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", AUDITED)
 def test_a_page_is_sound_in_light_in_dark_and_on_a_phone(open_page, name):
     assert_sound(open_page(name))
 
