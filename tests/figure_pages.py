@@ -10,13 +10,25 @@ from urllib.parse import urljoin
 
 from lxml import html
 
+from tools import ROOT
 from tools.browser import TRANSPARENT
+from tools.site import toc_pages
 
 UNUSED_STYLES = re.compile(r"pygments|togglebutton|copybutton|thebe")
 FILLED = "//article | //*[@id='pst-primary-sidebar' or @id='pst-secondary-sidebar']"
 # All that a figure needs of the theme's scripts.
 THEME = """document.documentElement.dataset.theme =
   matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";"""
+
+
+def first_pages():
+    """Each class of figure, with the first page that has it."""
+    found = {}
+    for page in toc_pages():
+        source = next(ROOT.glob(f"{page}.*")).read_text(encoding="utf-8")
+        for name in re.findall(r'(?:data-t2l-figure=\\"|\{t2l-figure\} )(\w+)', source):
+            found.setdefault(name, page)
+    return found
 
 
 def _keep_only(hosts, element):

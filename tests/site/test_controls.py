@@ -5,13 +5,11 @@ buttons, the keyboard uses the first, and any that a phone does not show.
 """
 
 import json
-import re
 from contextlib import suppress
 
 import pytest
 
-from tools import ROOT
-from tools.site import toc_pages
+from tests.figure_pages import first_pages
 
 # A control's key is its kind, its name and its place among those with the same name. Digits and
 # tokens are left out of names, since they change with the figure. Of the shapes that answer only to
@@ -62,16 +60,6 @@ AFRESH = """(root) => new Promise((onload) => {
   const { src } = document.querySelector(`script[src*="/${root.dataset.t2lFigure}.js"]`);
   document.head.append(Object.assign(document.createElement("script"), { src, onload }));
 }).then(() => {})"""
-
-
-def first_pages():
-    """Each class of figure, with the first page that has it."""
-    found = {}
-    for page in toc_pages():
-        source = next(ROOT.glob(f"{page}.*")).read_text(encoding="utf-8")
-        for name in re.findall(r'(?:data-t2l-figure=\\"|\{t2l-figure\} )(\w+)', source):
-            found.setdefault(name, page)
-    return found
 
 
 class Fault(Exception):

@@ -5,19 +5,11 @@ import re
 import pytest
 
 from t2l.ledger.presets import PRESETS
+from tests.figure_pages import first_pages
 from tools.messages import texts
 
-FIGURES = (
-    *("ActivationScale", "AttentionMaps", "BatchPacking", "DepthWidth", "DeviceSplit"),
-    *("EmbeddingLookup", "HeadSplit", "LayerGuesses", "LinearPlane", "LinearShapes"),
-    *("MatmulCells", "NumberFormats", "PeakMemory", "Roofline", "Temperature", "TileSweep"),
-    *("SentenceRows", "TokenCutter", "LinearBackward", "QueryPath", "ResidualStream", "RingSteps"),
-    "RotaryDials",
-    "ScoreSweep",
-    "StepMemory",
-    "WeightRounding",
-    "RequestFlow",
-)
+APART = {"Calculator", "FlowExplorer", "ForwardPass"}  # in test_kit_messages.py, and below
+FIGURES = sorted(first_pages().keys() - APART)
 # What is the same in every language: code, units, names, and the tokens that figures draw.
 NOTATION = {
     *("contiguous", "exp", "ids", "inf", "nan", "out", "reshape", "tanh", "transpose", "view"),
@@ -25,6 +17,10 @@ NOTATION = {
     *("block", "cup", "lse", "kFLOPs"),
     *("FLOPs", "MFLOPs", "GFLOPs", "TFLOPs"),
     "RTX",
+}
+QUOTED = {  # from PyTorch, whose errors are in English for every reader
+    "ShapeClash": """RuntimeError: mat1 and mat2 shapes cannot be multiplied. The size of tensor a
+    must match the size of tensor b at non-singleton dimension. nn.Linear, in_features"""
 }
 MARKED = """globalThis.asked = new Set();
     globalThis.t2lMessages = { get: (message) => (asked.add(message), `⟦${message}⟧`) };"""
@@ -86,11 +82,13 @@ def test_every_word_on_show_is_data_or_part_of_a_message_that_babel_finds(open_a
         # Tokens are data. The value of a trait that offers a choice is an ID, and must not show.
         stored = host.evaluate("""({ dataset }) => Object.entries(
             { ...JSON.parse(dataset.state), ...JSON.parse(dataset.measured) }
-        ).filter(([name, value]) => Array.isArray(value) || name === "text").flat(9)
-            .map((value) => JSON.stringify(value)).join(" ")""")
+        ).filter(([name, value]) => Array.isArray(value) || /^(text|title)$/.test(name))
+            .flat(9).map((value) => JSON.stringify(value)).join(" ")""")
         shown = words_in(" ".join(map(outside_marks, host.evaluate(TEXTS))))
-        if found := {word for word in shown - NOTATION if word not in stored}:
-            strays.setdefault(host.get_attribute("data-t2l-figure"), set()).update(found)
+        name = host.get_attribute("data-t2l-figure")
+        shown -= NOTATION | words_in(QUOTED.get(name, ""))
+        if found := {word for word in shown if word not in stored}:
+            strays.setdefault(name, set()).update(found)
     assert strays == {}
 
     asked = set(page.evaluate("[...asked]"))
