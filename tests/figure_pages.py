@@ -2,7 +2,7 @@
 
 It loads several times as fast as the chapter. It has the chapter's own markup round the figure, the
 theme's styles and the book's own scripts. It is transparent, so a screenshot of it is blank.
-test_pages.py loads every page whole.
+test_pages.py loads pages whole.
 """
 
 import re
