@@ -16,6 +16,7 @@ from tools.site import toc_pages
 PAGES = toc_pages()
 # An exercise page is its solutions page with the answers taken out, so the first stands for all.
 AUDITED = [name for name in PAGES if not re.match("exercises/(?!01)", name)]
+PRIVATE_LETTER = re.compile("[\ue000-\uf8ff]")
 
 
 class Links(HTMLParser):
@@ -103,6 +104,23 @@ def test_the_menu_opens_on_a_phone_and_a_laptop_has_one_search_box(open_page):
     phone.get_by_role("link", name="Glossary", exact=True).click()
     phone.wait_for_url("**/glossary.html")
     assert open_page("index").locator(".search-button__button:visible").count() == 1
+
+
+@pytest.mark.parametrize("view", ["light", "narrow"])
+def test_the_headers_icons_come_from_the_font_alone_and_are_not_read_as_letters(open_page, view):
+    page = open_page("exercises/01-the-whole-trip", view)
+    page.evaluate("() => document.fonts.ready.then(() => {})")
+    fetched = [urlsplit(url).path.rpartition("/")[2] for url in page.requested]
+    assert "fa-solid-900.woff2" in fetched and "fontawesome.js" not in fetched
+    icons = page.locator(".bd-header-article [class*=fa-]:visible").evaluate_all(
+        "all => all.map((icon) => getComputedStyle(icon, '::before')).map("
+        "({ content, fontSize }) => [content, fontSize])"
+    )
+    letters, sizes = zip(*icons, strict=True)
+    assert len(icons) >= 4 and all(map(PRIVATE_LETTER.search, letters)) and len(set(sizes)) == 1
+    spoken = page.locator(".bd-header-article").aria_snapshot()
+    assert 'img "System Settings"' in spoken
+    assert not PRIVATE_LETTER.search(re.sub(r'(img ".*"):.*', r"\1", spoken))
 
 
 @pytest.mark.parametrize("turn", ["first", "second"])

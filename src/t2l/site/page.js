@@ -23,6 +23,12 @@
     () => globalThis.MathJax?.startup?.promise.then(markScrollers),
   );
 
+  // An icon is a letter of a private font, which a screen reader would take for a button's name.
+  for (const icon of document.querySelectorAll(".fas, .fa-solid")) {
+    if (icon.title) icon.role = "img";
+    else icon.ariaHidden = "true";
+  }
+
   for (const arrow of document.querySelectorAll("li.has-children > details > summary")) {
     const chapter = arrow.closest("li").querySelector("a").textContent;
     arrow.ariaLabel = say("Exercises of {chapter}", { chapter });
