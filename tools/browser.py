@@ -50,9 +50,10 @@ def find_chromium() -> str | None:
 
 
 @contextmanager
-def launch() -> Iterator[Browser]:
+def launch(*more_arguments: str) -> Iterator[Browser]:
+    arguments = [*ARGUMENTS, *more_arguments]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=ARGUMENTS)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=arguments)
         yield browser
         browser.close()
 
