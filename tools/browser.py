@@ -50,10 +50,9 @@ def find_chromium() -> str | None:
 
 
 @contextmanager
-def launch(*more_arguments: str) -> Iterator[Browser]:
-    arguments = [*ARGUMENTS, *more_arguments]
+def launch() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=arguments)
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=ARGUMENTS)
         yield browser
         browser.close()
 

@@ -14,8 +14,6 @@ from tools import site as builder
 
 NO_BROWSER = "BROWSER TESTS DID NOT RUN: no Chromium was found. Install it, or set T2L_CHROMIUM."
 LONGEST_TYPED = 40
-# A test's page is closed before optimising its scripts, or collecting its garbage, could pay.
-SHORT_LIVED = "--max-lazy --no-maglev --no-turbofan --single-threaded-gc --min-semi-space-size=32"
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -37,7 +35,7 @@ def site(tmp_path_factory):
 def chromium():
     if not browser.find_chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_BROWSER)
-    with browser.launch(f"--js-flags={SHORT_LIVED}") as running:
+    with browser.launch() as running:
         yield running
 
 
