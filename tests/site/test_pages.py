@@ -123,6 +123,15 @@ def test_the_headers_icons_come_from_the_font_alone_and_are_not_read_as_letters(
     assert not PRIVATE_LETTER.search(re.sub(r'(img ".*"):.*', r"\1", spoken))
 
 
+@pytest.mark.parametrize("name", ["exercises/01-the-whole-trip", "search"])
+def test_the_search_boxs_icon_stands_beside_the_text(open_page, name):
+    page = open_page(name, "narrow")
+    page.keyboard.press("ControlOrMeta+k")
+    form = page.locator("form.bd-search:visible")
+    icon, box = (form.locator(part).bounding_box() for part in (".fa-solid", "input"))
+    assert icon["x"] + icon["width"] <= box["x"]
+
+
 @pytest.mark.parametrize("turn", ["first", "second"])
 def test_what_one_test_stores_is_not_there_for_the_next(open_page, figure_page, turn):
     page = open_page(figure_page("chapters/07-logits", "Temperature"))
