@@ -18,6 +18,7 @@ from t2l.site import (
 
 if TYPE_CHECKING:
     from sphinx.application import Sphinx
+    from sphinx.config import Config
 
 
 def _checksum(package: Path) -> int:
@@ -26,10 +27,15 @@ def _checksum(package: Path) -> int:
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 
 
+def _add_templates(_app: "Sphinx", config: "Config") -> None:
+    config.templates_path = [*config.templates_path, str(Path(__file__).parent / "templates")]
+
+
 def setup(app: "Sphinx") -> dict[str, Any]:
     editions.setup(app)  # first, since it settles the language
     parts = live_figures, cheat_sheet, glossary, inline_code, links, solutions, offline, search
     for part in parts:
         part.setup(app)
+    app.connect("config-inited", _add_templates)
     version = _checksum(Path(__file__).parents[1])
     return {"env_version": version, "parallel_read_safe": True, "parallel_write_safe": False}

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from sphinx.application import Sphinx
-from sphinx.config import Config
 
 from t2l.site.static_files import save
 from t2l.text.languages import ENGLISH, language
@@ -19,10 +18,6 @@ def _drop_thebe(_app: Sphinx, _page: str, _template: str, context: dict[str, Any
     """The theme adds thebe, which would fetch a kernel from elsewhere, even when it is off."""
     scripts = context["script_files"]
     scripts[:] = [s for s in scripts if "thebe" not in f"{s.filename} {s.attributes}".lower()]
-
-
-def _add_layout(_app: Sphinx, config: Config) -> None:
-    config.templates_path = [*config.templates_path, str(HERE / "templates")]
 
 
 def _copy_mathjax(app: Sphinx, error: Exception | None) -> None:
@@ -42,7 +37,6 @@ def _save_script(app: Sphinx) -> None:
 
 def setup(app: Sphinx) -> None:
     app.add_js_file("t2l/page.js", loading_method="defer")
-    app.connect("config-inited", _add_layout)
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("builder-inited", _save_script)
     app.connect("build-finished", _copy_mathjax)

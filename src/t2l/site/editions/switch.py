@@ -13,7 +13,6 @@ HERE = Path(__file__).parent
 
 
 def _add_to_header(_app: Sphinx, config: Config) -> None:
-    config.templates_path = [*config.templates_path, str(HERE)]
     config.html_theme_options["article_header_end"] = ["switch", "article-header-buttons"]
 
 
